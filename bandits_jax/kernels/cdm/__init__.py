@@ -1,0 +1,1 @@
+"""The collective decision-making experiment: Perlin bandits and biased experts."""

@@ -1,0 +1,91 @@
+"""What only a first pass over the whole run can tell: the best experts and the best linear fit."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from bandits_jax.kernels.cdm.world import Baselines, World, baselines_of
+from bandits_jax.kernels.draws import beta, beta_noise
+from bandits_jax.kernels.learners.features import features_of
+from bandits_jax.kernels.numerics import eigh, matmul
+from bandits_jax.kernels.policies import greedy
+from bandits_jax.kernels.protocol import Learner, Problem, Round
+
+
+class Survey(NamedTuple):
+    """Sums over every step of a run."""
+
+    totals: Baselines
+    gram: Float[Array, "features features"]
+    moment: Float[Array, " features"]
+
+
+def survey(world: World) -> Survey:
+    steps, block = world.scenario.steps, min(world.scenario.block, world.scenario.steps)
+
+    def block_sums(first: Int[Array, ""]) -> Survey:
+        indices = first + jnp.arange(block)
+        made, inside = world.rounds(indices), (indices < steps).astype(float)
+        features = jax.vmap(features_of)(made.round).values * inside[:, None, None]
+        return Survey(
+            jax.tree.map(lambda per_step: matmul(inside, per_step), jax.vmap(baselines_of)(made)),
+            jnp.einsum("tfk,tgk->fg", features, features, precision="highest"),
+            jnp.einsum("tfk,tk->f", features, made.values - 0.5, precision="highest"),
+        )
+
+    block_sums = jax.jit(block_sums)
+    firsts = jnp.arange(0, steps, block)
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(block_sums, firsts[0]))
+    return lax.scan(
+        lambda sums, first: (jax.tree.map(jnp.add, sums, block_sums(first)), None), zeros, firsts
+    )[0]
+
+
+def hindsight_confidence(
+    key: PRNGKeyArray, totals: Baselines, noise: Float[Array, ""]
+) -> Float[Array, " experts"]:
+    """Appendix E: scaled reward, bent so that the uniform policy has 1/2, then blurred by `noise`."""
+    span = totals.best - totals.worst
+    scaled = jnp.clip((totals.experts - totals.worst) / span, 0, 1)
+    uniform = jnp.clip((totals.uniform - totals.worst) / span, 1e-6, 1 - 1e-6)
+    exact = scaled ** (jnp.log(0.5) / jnp.log(uniform))
+    evidence = 1 / jnp.maximum(noise, 1e-12)
+    draws = beta_noise(key, len(exact))
+    return jnp.where(
+        noise > 0, beta(draws, 1 + exact * evidence, 1 + (1 - exact) * evidence), exact
+    )
+
+
+def top_experts(totals: Baselines, count: int) -> Int[Array, " kept"]:
+    return jnp.sort(lax.top_k(totals.experts, count)[1])
+
+
+def keep_experts(round: Round, kept: Int[Array, " kept"], problem: Problem) -> Round:
+    """The round as if only the `kept` experts existed."""
+    return dataclasses.replace(jax.tree.map(lambda x: x[kept], round), problem=problem)
+
+
+class LinearOracle(Learner):
+    """Plays greedily on fixed weights for meta-CMAB's features."""
+
+    weights: Float[Array, " features"]
+
+    def act(self, state: tuple, round: Round, noise: tuple) -> tuple[Float[Array, " arms"], None]:
+        return greedy(features_of(round).weigh(self.weights)), None
+
+
+def linear_oracle(sums: Survey, kept: Int[Array, " kept"] | None) -> LinearOracle:
+    """The minimum-norm least-squares fit of every arm's true value to the kept experts' features."""
+    gram, moment = sums.gram, sums.moment
+    if kept is not None:
+        experts = len(sums.totals.experts)
+        groups = [kept + first for first in range(0, len(moment) - 1, experts)]
+        used = jnp.concatenate([*groups, jnp.array([len(moment) - 1])])
+        gram, moment = gram[used][:, used], moment[used]
+    strengths, directions = eigh(gram)
+    inverse = jnp.where(strengths > 1e-6 * strengths[-1], 1 / strengths, 0)
+    return LinearOracle(matmul(directions, inverse * matmul(moment, directions)))

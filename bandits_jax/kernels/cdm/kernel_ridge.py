@@ -1,0 +1,89 @@
+"""Experts who advise by kernel ridge regression on samples of their own biased bandit."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+
+from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
+from bandits_jax.kernels.numerics import cholesky, matmul, solve_lower
+
+
+class Kernel(NamedTuple):
+    """With u = √12·(x - x'): exp(-‖u‖₁) if `laplacian`, else (1 + 5‖u‖²)^-0.1."""
+
+    laplacian: Bool[Array, ""]
+    ridge: Float[ArrayLike, ""]
+
+    def between(self, a: Float[Array, "m 2"], b: Float[Array, "n 2"]) -> Float[Array, "m n"]:
+        across, up = a[:, None, 0] - b[None, :, 0], a[:, None, 1] - b[None, :, 1]
+        sharp = 12**0.5 * (jnp.abs(across) + jnp.abs(up))
+        broad = 0.1 * jnp.log(1 + 60 * (across**2 + up**2))
+        return jnp.exp(-jnp.where(self.laplacian, sharp, broad))
+
+    def factor(
+        self, samples: Float[Array, "n 2"], used: Bool[Array, " n"] | None = None
+    ) -> Float[Array, "n n"]:
+        """The Cholesky factor of Gram + ridge·I. Unused samples are cut off from the rest."""
+        gram = self.between(samples, samples)
+        if used is not None:
+            gram = jnp.where(used[:, None] & used[None], gram, 0)
+        return cholesky(gram + self.ridge * jnp.eye(len(samples)))
+
+
+class Expert(NamedTuple):
+    """A fitted expert, whose advice is kernel(x, samples)·weights + offset, clipped to [0, 1]."""
+
+    kernel: Kernel
+    samples: Float[Array, "samples 2"]
+    weights: Float[Array, "samples arms"]
+    offset: Float[Array, ""]
+    pulls: Int[Array, " samples"] | None
+    """The one arm seen at each sample; `None` means that every arm was."""
+
+
+def fit_expert(
+    key: PRNGKeyArray, bandit: Bandit, samples: int = 100, ridge: Float[ArrayLike, ""] = 0.1
+) -> Expert:
+    """Fit to one Bernoulli reward of every arm at each of `samples` uniform contexts."""
+    kernel_key, context_key, reward_key = jax.random.split(key, 3)
+    contexts = jax.random.uniform(context_key, (samples, 2))
+    values = arm_values(bandit, contexts)
+    targets = (jax.random.uniform(reward_key, values.shape) < values) - 0.5
+    return fit_to_samples(Kernel(jax.random.bernoulli(kernel_key), ridge), contexts, targets)
+
+
+def fit_to_samples(
+    kernel: Kernel, contexts: Float[Array, "samples 2"], targets: Float[Array, "samples arms"]
+) -> Expert:
+    # Inverting the factor once leaves only matrix products to repeat for every Δ.
+    inverse_root = solve_lower(kernel.factor(contexts), jnp.eye(len(contexts)))
+    dual = matmul(matmul(inverse_root.T, inverse_root), targets)
+    return rescaled_expert(kernel, contexts, dual, targets - kernel.ridge * dual, None)
+
+
+def rescaled_expert(
+    kernel: Kernel,
+    contexts: Float[Array, "samples 2"],
+    dual: Float[Array, "samples arms"],
+    fitted: Float[Array, "samples ..."],
+    pulls: Int[Array, " samples"] | None,
+) -> Expert:
+    """Map the smallest and largest fitted values to 0 and 1, or everything to 1/2 if they agree."""
+    low, span = fitted.min(), jnp.ptp(fitted)
+    scale = jnp.where(span > 1e-6, 1 / jnp.maximum(span, 1e-6), 0)
+    return Expert(kernel, contexts, dual * scale, jnp.where(span > 1e-6, -low * scale, 0.5), pulls)
+
+
+def advise(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
+    """The expert's estimate of every arm's value at each context."""
+    similarity = expert.kernel.between(contexts, expert.samples)
+    return jnp.clip(matmul(similarity, expert.weights) + expert.offset, 0, 1)
+
+
+def deviation(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points 1"]:
+    """The posterior standard deviation of an expert who saw every arm at every sample."""
+    similarity = expert.kernel.between(expert.samples, contexts)
+    explained = solve_lower(expert.kernel.factor(expert.samples), similarity)
+    return jnp.sqrt(jnp.maximum(1 - (explained**2).sum(0), 0))[:, None]

@@ -1,0 +1,64 @@
+"""Perlin bandits: for each arm, a smooth random landscape of values over the unit square."""
+
+import math
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+Bandit = Float[Array, "arms 2 grid grid"]
+"""A unit gradient at each grid point of each arm. Its negative has the values 1 - f."""
+
+
+def sample_bandit(key: PRNGKeyArray, arms: int, grid: int = 5) -> Bandit:
+    """A bandit with uniformly random gradients."""
+    angles = jax.random.uniform(key, (arms, grid, grid), maxval=2 * math.pi)
+    return jnp.stack([jnp.cos(angles), jnp.sin(angles)], 1)
+
+
+def arm_values(bandit: Bandit, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
+    """Every arm's expected reward at each context.
+
+    The noise is linear in the gradients, so bandits mapped over the same contexts share one basis
+    and cost one matrix product.
+    """
+    grid = bandit.shape[-1]
+    offsets = contexts[:, :, None] * (grid - 1) - jnp.arange(grid)[None, None]
+    fades = smoothstep(1 - jnp.abs(offsets))
+    across, up = fades[:, 0, :, None], fades[:, 1, None, :]
+    basis = jnp.stack(
+        [across * offsets[:, 0, :, None] * up, across * (up * offsets[:, 1, None, :])], 1
+    )
+    noise = jnp.einsum(
+        "af,pf->ap",
+        bandit.reshape(len(bandit), -1),
+        basis.reshape(len(contexts), -1),
+        precision="highest",
+    )
+    return smoothstep(0.5 + noise / math.sqrt(2)).T
+
+
+def smoothstep(t: Float[Array, "..."]) -> Float[Array, "..."]:
+    """The polynomial with S(0) = 0, S(1) = 1 and S' ∝ t⁶(1 - t)⁶, constant outside [0, 1].
+
+    Written about t = 1/2 as a series in 4t(1 - t), whose terms are all positive and cannot cancel.
+    """
+    z = jnp.clip(2 * t - 1, -1, 1)
+    bump = 1 - z * z
+    series = jnp.zeros_like(z)
+    for power in reversed(range(7)):
+        series = series * bump + math.comb(2 * power, power) / 4**power
+    return jnp.clip(0.5 + 0.5 * z * series, 0, 1)
+
+
+def shared_form(
+    function: Callable[[Float[Array, "points 2"]], Float[Array, "points ... 1"]],
+    contexts: Float[Array, "steps 2*arms"],
+) -> Float[Array, "steps ... arms"]:
+    """Appendix C's reduction: read one landscape, with a context per arm, as a shared context.
+
+    The shared context joins the arms' own, and arm k applies `function` to its part of it.
+    """
+    flat = function(contexts.reshape(-1, 2))[..., 0]
+    return jnp.moveaxis(flat.reshape(len(contexts), -1, *flat.shape[1:]), 1, -1)

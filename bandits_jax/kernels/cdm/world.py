@@ -1,0 +1,148 @@
+"""One run's true bandit and experts, and the rounds that they make."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from bandits_jax.kernels.algorithm import Algorithm
+from bandits_jax.kernels.cdm import bias, kernel_ridge, kernel_ucb
+from bandits_jax.kernels.cdm.perlin import Bandit, arm_values, sample_bandit, shared_form
+from bandits_jax.kernels.draws import keys_at, subkey
+from bandits_jax.kernels.play import Step
+from bandits_jax.kernels.policies import greedy
+from bandits_jax.kernels.protocol import Problem, Round
+
+
+class Scenario(Algorithm):
+    """The design of the experiment. Its float fields are traced and the rest fix the program."""
+
+    arms: int = 4
+    experts: int = 4
+    steps: int = 1000
+    spread: float = 0.0
+    """0 for homogeneous experts, 1 for heterogeneous ones."""
+    polarized: bool = False
+    camp_radius: float = 0.05
+    grid: int = 5
+    expert_model: str = "kernel_ridge"
+    training_samples: int = 100
+    expert_ridge: float = 0.1
+    advice: str = "value"
+    formulation: str = "shared"
+    confidence: str = "none"
+    kept_experts: int | None = dataclasses.field(default=None, metadata={"static": True})
+    """Show the learners only this many of the experts, the best in hindsight."""
+    linear_oracle: bool = False
+    bin_width: int = 1
+    block: int = 100
+    experts_at_once: int = 1
+    """How many `kernel_ucb` experts train together. Like `block`, it trades memory for speed."""
+
+    @property
+    def problem(self) -> Problem:
+        """The problem as the learners meet it."""
+        return Problem(
+            self.arms,
+            self.kept_experts or self.experts,
+            self.steps,
+            neutral_advice=0.5 if self.advice == "value" else 1 / self.arms,
+            confidence_varies=self.confidence == "self_reported",
+        )
+
+
+class Baselines(NamedTuple):
+    """What fixed policies earn at each step."""
+
+    best: Float[Array, "*steps"]
+    worst: Float[Array, "*steps"]
+    uniform: Float[Array, "*steps"]
+    experts: Float[Array, "*steps experts"]
+
+
+def baselines_of(step: Step) -> Baselines:
+    values = step.values
+    followed = (step.round.policies * values[None]).sum(1)
+    return Baselines(values.max(), values.min(), values.mean(), followed)
+
+
+class World(NamedTuple):
+    scenario: Scenario
+    key: PRNGKeyArray
+    truth: Bandit
+    biased: Float[Array, "experts arms 2 grid grid"]
+    models: kernel_ridge.Expert | None
+
+    def rounds(self, steps: Int[Array, " steps"]) -> Step:
+        """The rounds at these steps, with the advice of all the experts."""
+        scenario = self.scenario
+        disjoint = scenario.formulation == "disjoint"
+        size = 1 + (2 * scenario.arms if disjoint else 2)
+        draws = jax.vmap(lambda key: jax.random.uniform(key, (size,)))(keys_at(self.key, steps))
+
+        def at_contexts(function: Callable[[Array], Array]) -> Array:
+            return shared_form(function, draws[:, 1:]) if disjoint else function(draws[:, 1:])
+
+        values = at_contexts(lambda points: arm_values(self.truth, points))
+        advice = at_contexts(self._advice)
+        if scenario.advice == "probability":
+            advice = greedy(advice)
+        confidence = None
+        if scenario.confidence == "self_reported":
+            confidence = 1 - jnp.tanh(at_contexts(self._deviations)) / 2
+        problem = dataclasses.replace(scenario.problem, experts=scenario.experts)
+        rounds = jax.vmap(lambda a, c: Round.of(problem, a, confidence=c))(advice, confidence)
+        return Step(rounds, (draws[:, :1] < values).astype(float), values)
+
+    def _advice(self, points: Float[Array, "points 2"]) -> Float[Array, "points experts arms"]:
+        if self.models is None:
+            return jax.vmap(arm_values, (0, None), 1)(self.biased, points)
+        return jax.vmap(kernel_ridge.advise, (0, None), 1)(self.models, points)
+
+    def _deviations(self, points: Float[Array, "points 2"]) -> Float[Array, "points experts #arms"]:
+        assert self.models is not None, "oracle experts report no confidence"
+        if self.models.pulls is None:
+            return jax.vmap(kernel_ridge.deviation, (0, None), 1)(self.models, points)
+        return _in_groups(
+            self.scenario, lambda model: kernel_ucb.arm_deviations(model, points), self.models
+        ).swapaxes(0, 1)
+
+
+def make_world(key: PRNGKeyArray, scenario: Scenario, delta: Float[Array, ""]) -> World:
+    """No key depends on Δ, so a map over Δ makes each draw, basis and Gram matrix only once."""
+    landscapes = 1 if scenario.formulation == "disjoint" else scenario.arms
+    truth = sample_bandit(subkey(key, "truth"), landscapes, scenario.grid)
+    bias_key, experts = subkey(key, "bias"), scenario.experts
+    if scenario.polarized:
+        biased = bias.polarized_bandits(bias_key, truth, experts, delta, scenario.camp_radius)
+    else:
+        biased = bias.spread_bandits(bias_key, truth, experts, delta, scenario.spread)
+    keys = keys_at(subkey(key, "training"), jnp.arange(experts))
+    return World(scenario, subkey(key, "rounds"), truth, biased, _train(scenario, keys, biased))
+
+
+def _train(
+    scenario: Scenario, keys: PRNGKeyArray, biased: Float[Array, "experts arms 2 grid grid"]
+) -> kernel_ridge.Expert | None:
+    training = scenario.training_samples, scenario.expert_ridge
+    if scenario.expert_model == "oracle":
+        return None
+    if scenario.expert_model == "kernel_ridge":
+        return jax.vmap(lambda k, bandit: kernel_ridge.fit_expert(k, bandit, *training))(
+            keys, biased
+        )
+
+    def train(pair: tuple[PRNGKeyArray, Bandit]) -> kernel_ridge.Expert:
+        if scenario.formulation == "disjoint":
+            return kernel_ucb.train_disjoint_expert(*pair, scenario.arms, *training)
+        return kernel_ucb.train_expert(*pair, *training)
+
+    return _in_groups(scenario, train, (keys, biased))
+
+
+def _in_groups(scenario: Scenario, function: Callable[[Any], Any], per_expert: Any) -> Any:
+    return lax.map(function, per_expert, batch_size=scenario.experts_at_once)

@@ -1,0 +1,77 @@
+"""Random draws that depend on a key, a name and a step, and never on how runs are batched."""
+
+import zlib
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+GAMMA_PROPOSALS = 3
+VECTOR_WIDTH = 16
+
+
+def subkey(key: PRNGKeyArray, name: str) -> PRNGKeyArray:
+    """The key for one named purpose, unaffected by which other purposes exist."""
+    return jax.random.fold_in(key, zlib.crc32(name.encode()) >> 1)
+
+
+def keys_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> PRNGKeyArray:
+    """One key for each step, seed or expert in `indices`."""
+    return jax.vmap(jax.random.fold_in, (None, 0))(key, indices)
+
+
+def open_uniform(key: PRNGKeyArray, shape: tuple[int, ...]) -> Float[Array, "..."]:
+    """Uniform draws whose logarithm is finite and negative."""
+    return jax.random.uniform(key, shape, minval=1e-30)
+
+
+class BetaNoise(NamedTuple):
+    """The draws that `beta` consumes. They do not depend on the distribution's shape.
+
+    Rows are padded to whole CPU vectors, which makes a few draws several times faster.
+    """
+
+    normal: Float[Array, "proposals gammas"]
+    threshold: Float[Array, "proposals-1 gammas"]
+
+
+def beta_noise(key: PRNGKeyArray, count: int) -> BetaNoise:
+    # Flat until the end, so that a CPU vectorises the draws even for a few experts.
+    proposed, tested = 2 * count * GAMMA_PROPOSALS, 2 * count * (GAMMA_PROPOSALS - 1)
+    uniform = open_uniform(key, (proposed + tested,))
+    normal = 2**0.5 * jax.lax.erf_inv(jnp.maximum(2 * uniform[:proposed] - 1, -1 + 1e-7))
+    threshold = jnp.log(uniform[proposed:]) - normal[:tested] ** 2 / 2
+    padding = (0, 0), (0, -2 * count % VECTOR_WIDTH)
+    return BetaNoise(*(jnp.pad(x.reshape(-1, 2 * count), padding) for x in (normal, threshold)))
+
+
+def beta(noise: BetaNoise, a: Float[Array, " n"], b: Float[Array, " n"]) -> Float[Array, " n"]:
+    """Beta(a, b) draws for a, b >= 1, as a ratio of two gamma draws."""
+    n = len(a)
+    shapes = jnp.concatenate([a, b, jnp.ones(noise.normal.shape[1] - 2 * n)])
+    # The barriers keep the joining and splitting out of the vectorised loop.
+    gammas = _gamma(*jax.lax.optimization_barrier((*noise, shapes)))
+    first, second = jax.lax.optimization_barrier(gammas)[: 2 * n].reshape(2, n)
+    return first / (first + second)
+
+
+def _gamma(
+    normal: Float[Array, "proposals n"],
+    threshold: Float[Array, "proposals-1 n"],
+    shape: Float[Array, " n"],
+) -> Float[Array, " n"]:
+    """Marsaglia and Tsang's rejection sampler, with the last proposal taken untested.
+
+    A proposal fails at most 5% of the time, so three leave an error near 1e-4 in total variation.
+    """
+    d = shape - 1 / 3
+    c = jax.lax.rsqrt(9 * d)
+    root = jnp.maximum(1 + c * normal[-1], 1e-6)
+    for proposal in reversed(range(GAMMA_PROPOSALS - 1)):
+        candidate = jnp.maximum(1 + c * normal[proposal], 1e-6)
+        step = candidate - 1
+        # 1 - v + ln v at v = (1 + step)^3, arranged to keep its digits at large shapes.
+        log_ratio = 3 * (jnp.log(candidate) - step) - step**2 * (3 + step)
+        root = jnp.where(threshold[proposal] < d * log_ratio, candidate, root)
+    return d * root**3

@@ -1,0 +1,1 @@
+"""Learners for bandits with expert advice, one to a module."""

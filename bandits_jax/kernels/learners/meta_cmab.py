@@ -1,0 +1,27 @@
+"""LinUCB on the experts' advice (Abels et al., Algorithm 2)."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from bandits_jax.errors import require
+from bandits_jax.kernels.learners.posterior import Posterior, Prediction
+from bandits_jax.kernels.learners.ridge import RidgeLearner
+from bandits_jax.kernels.policies import greedy
+from bandits_jax.kernels.protocol import Problem, Round
+
+
+class MetaCMAB(RidgeLearner):
+    """Play the arm with the largest θ·y + exploration·√(yᵀA⁻¹y)."""
+
+    exploration: float = 1.0
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        require(self.exploration >= 0, "exploration", self.exploration, "at least 0")
+
+    def act(
+        self, state: Posterior, round: Round, noise: tuple
+    ) -> tuple[Float[Array, " arms"], Prediction]:
+        prediction = self.predict(state, round)
+        widths = jnp.sqrt((prediction.spreads**2).sum(1))
+        return greedy(prediction.means + self.exploration * widths), prediction

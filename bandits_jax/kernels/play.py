@@ -1,0 +1,164 @@
+"""The scan that advances every learner through a stream of rounds."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
+from bandits_jax.kernels.draws import keys_at, subkey
+from bandits_jax.kernels.numerics import matmul
+from bandits_jax.kernels.policies import race, race_noise
+from bandits_jax.kernels.protocol import Learner, Problem, Round
+
+Learners = Mapping[str, Learner | Variants]
+
+
+class Step(NamedTuple):
+    """All that happens at one step. A stream stacks a block of them along a first axis."""
+
+    round: Round
+    rewards: Float[Array, " arms"]
+    """What each arm would pay. A learner sees only the entry of its own arm."""
+    values: Float[Array, " arms"]
+    """The expected rewards, by which choices are scored."""
+
+
+class Played(NamedTuple):
+    """The outcome of `play`. Entries for `Variants` have a leading axis."""
+
+    earned: dict[str, Float[Array, " bins"]]
+    """Each learner's expected reward, summed over the steps in each bin."""
+    valid: dict[str, Bool[Array, ""]]
+    """Whether each learner gave a distribution over the arms at every step."""
+    states: dict[str, Any]
+    tallies: Any
+
+
+def play(
+    key: PRNGKeyArray,
+    problem: Problem,
+    learners: Learners,
+    stream: Callable[[Int[Array, " steps"]], Step],
+    *,
+    show: Callable[[Round], Round] = lambda round: round,
+    tally: Callable[[Step], Any] = lambda step: (),
+    bin_width: int = 1,
+    block: int = 100,
+    states: dict[str, Any] | None = None,
+    start: int = 0,
+    stop: int | None = None,
+) -> Played:
+    """Play steps `start` to `stop` of one run, from `states` if they are given.
+
+    `stream` maps a block of step numbers to their stacked `Step`s. `show` turns a round into what
+    the learners see, and `tally` gives any other figures of a step to sum in the same bins. Draws
+    depend on the key, the step and the learner's label alone: `block` sets only speed and memory.
+    """
+    stop = problem.steps if stop is None else stop
+    block, bins = min(block, stop - start), -(-(stop - start) // bin_width)
+    if states is None:
+        states = {
+            label: over_variants(entry, lambda learner: learner.init(problem))
+            for label, entry in learners.items()
+        }
+
+    @jax.jit
+    def draw_block(first: Int[Array, ""]) -> Any:
+        steps = jnp.minimum(first + jnp.arange(block), stop - 1)
+        races = jax.vmap(race_noise, (0, None))(keys_at(subkey(key, "arm"), steps), problem.arms)
+        noises = {
+            label: _noise(keys_at(subkey(key, f"learner {label}"), steps), entry, problem)
+            for label, entry in learners.items()
+        }
+        return stream(steps), races, noises
+
+    @jax.jit
+    def play_step(states: dict[str, Any], drawn: Any, index: Int[Array, ""]) -> tuple[Any, Any]:
+        step, races, noises = jax.tree.map(
+            lambda x: lax.dynamic_index_in_dim(x, index, keepdims=False), drawn
+        )
+        advance = functools.partial(_advance, step._replace(round=show(step.round)), races)
+        after, earned = {}, {}
+        for label, entry in learners.items():
+            after[label], earned[label] = over_variants(
+                entry, advance, states[label], noises[label]
+            )
+        return after, (earned, tally(step))
+
+    # Both functions are jitted so that finding their shapes here costs no second trace.
+    index = jnp.zeros((), int)
+    figures = jax.eval_shape(play_step, states, jax.eval_shape(draw_block, index), index)[1]
+    row, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, figures))
+
+    def play_block(carry: tuple[Any, Array], first: Int[Array, ""]) -> tuple[Any, None]:
+        drawn = draw_block(first)
+
+        def body(index: Int[Array, ""], carry: tuple[Any, Array]) -> tuple[Any, Array]:
+            states, figures = play_step(carry[0], drawn, index)
+            return states, carry[1].at[index].set(ravel_pytree(figures)[0])
+
+        # A last, shorter block ends the loop early: no masking, and no second compilation.
+        count = jnp.minimum(block, stop - first)
+        states, rows = lax.fori_loop(index, count, body, (carry[0], jnp.zeros((block, len(row)))))
+        return (states, _add_to_bins(carry[1], rows, first - start, bin_width)), None
+
+    overhang = block // bin_width + 2
+    sums = jnp.zeros((bins + overhang, len(row)))
+    (states, sums), _ = lax.scan(play_block, (states, sums), jnp.arange(start, stop, block))
+    earned, tallies = jax.vmap(unravel)(sums[:bins])
+    valid = {label: ~jnp.isnan(x).any(0) for label, x in earned.items()}
+    return Played({label: x.T for label, x in earned.items()}, valid, states, tallies)
+
+
+def bin_sizes(steps: int, width: int) -> Int[Array, " bins"]:
+    """The steps in each bin; only the last can be short."""
+    return jnp.minimum(width, steps - jnp.arange(0, steps, width))
+
+
+def final_weights(
+    learners: Learners, states: dict[str, Any], problem: Problem
+) -> Float[Array, "learners experts"]:
+    """The learners' weights on the experts, sorted by label; NaN for those that have none."""
+
+    def weights_of(learner: Learner, state: Any) -> Float[Array, " experts"]:
+        weights = learner.expert_weights(state, problem)
+        return jnp.full(problem.experts, jnp.nan) if weights is None else weights
+
+    weights = {label: over_variants(x, weights_of, states[label]) for label, x in learners.items()}
+    return stack_rows(weights, sorted(learners), ndim=1)
+
+
+def _noise(keys: PRNGKeyArray, entry: Learner | Variants, problem: Problem) -> Any:
+    return jax.vmap(lambda k: over_variants(entry, lambda learner: learner.noise(k, problem)))(keys)
+
+
+def _advance(
+    step: Step, races: Float[Array, " arms"], learner: Learner, state: Any, noise: Any
+) -> tuple[Any, Float[Array, ""]]:
+    """The next state and the choice's expected value, which is NaN if it is no distribution."""
+    probabilities, memo = learner.act(state, step.round, noise)
+    arm = race(probabilities, races)
+    state = learner.update(state, step.round, memo, arm, step.rewards[arm])
+    total = jnp.where(probabilities >= 0, probabilities, jnp.nan).sum()
+    return state, jnp.where(jnp.abs(total - 1) < 1e-3, (probabilities * step.values).sum(), jnp.nan)
+
+
+def _add_to_bins(
+    sums: Float[Array, "bins figures"],
+    per_step: Float[Array, "steps figures"],
+    first: Int[Array, ""],
+    width: int,
+) -> Float[Array, "bins figures"]:
+    if width == 1:
+        return lax.dynamic_update_slice_in_dim(sums, per_step, first, 0)
+    touched = first // width + jnp.arange((len(per_step) - 1) // width + 2)
+    member = (first + jnp.arange(len(per_step)))[None] // width == touched[:, None]
+    added = matmul(member.astype(float), per_step)
+    before = lax.dynamic_slice_in_dim(sums, touched[0], len(touched))
+    return lax.dynamic_update_slice_in_dim(sums, before + added, touched[0], 0)

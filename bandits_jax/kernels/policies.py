@@ -1,0 +1,39 @@
+"""Distributions over arms: making them from scores and drawing from them."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from bandits_jax.kernels.draws import open_uniform
+
+TIE_TOLERANCE = 1e-6
+
+
+def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
+    """All mass on the best arm, shared equally among scores that differ only by rounding.
+
+    >>> greedy(jnp.array([0.2, 0.7, 0.7])).tolist()
+    [0.0, 0.5, 0.5]
+    """
+    top = scores.max(-1, keepdims=True)
+    best = scores >= top - TIE_TOLERANCE * jnp.maximum(jnp.abs(top), 1)
+    return best * (1 / best.sum(-1, keepdims=True, dtype=float))
+
+
+def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:
+    """`argmax` as two plain reductions, which a CPU vectorises."""
+    return jnp.where(scores == scores.max(), jnp.arange(len(scores)), len(scores) - 1).min()
+
+
+def race_noise(key: PRNGKeyArray, arms: int) -> Float[Array, " arms"]:
+    """Reciprocals of exponential draws, for `race`."""
+    return -1 / jnp.log(open_uniform(key, (arms,)))
+
+
+def race(probabilities: Float[Array, " arms"], noise: Float[Array, " arms"]) -> Int[Array, ""]:
+    """Draw an arm by an exponential race. An arm of probability zero never wins."""
+    return first_best(probabilities * noise)
+
+
+def draw_arm(key: PRNGKeyArray, probabilities: Float[Array, " arms"]) -> Int[Array, ""]:
+    """Draw one arm from a learner's probabilities."""
+    return race(probabilities, race_noise(key, len(probabilities)))

@@ -1,0 +1,131 @@
+"""What a learner sees, and what it must provide."""
+
+import dataclasses
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+
+from bandits_jax.kernels.algorithm import Algorithm
+from bandits_jax.kernels.policies import greedy
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Problem:
+    """What is known before the first round. All fields are plain Python values."""
+
+    arms: int
+    experts: int
+    steps: int
+    neutral_advice: float = 0.5
+    reward_centre: float = 0.5
+    confidence_varies: bool = False
+    slots: int | None = None
+    """The rows in a round, where rounds name their experts by `ids`."""
+
+    @property
+    def rows(self) -> int:
+        return self.experts if self.slots is None else self.slots
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Round:
+    """One step's advice, a row to an expert. Build it with `Round.of`."""
+
+    problem: Problem
+    advice: Float[Array, "rows arms"]
+    mask: Bool[Array, " rows"] | None
+    confidence: Float[Array, "rows #arms"] | None
+    ids: Int[Array, " rows"] | None
+    """The expert in each row; `None` means all of them, in order."""
+
+    @classmethod
+    def of(
+        cls,
+        problem: Problem,
+        advice: Float[ArrayLike, "rows arms"],
+        present: Bool[ArrayLike, " rows"] | None = None,
+        confidence: Float[ArrayLike, "rows *arms"] | None = None,
+        ids: Int[ArrayLike, " rows"] | None = None,
+    ) -> Self:
+        """A round in which absent experts' rows hold neutral advice and confidence."""
+        advice = jnp.asarray(advice, float)
+        mask = None if present is None else jnp.asarray(present, bool)
+        trust = None
+        if confidence is not None:
+            trust = jnp.asarray(confidence, float).reshape(len(advice), -1)
+        if mask is not None:
+            advice = jnp.where(mask[:, None], advice, problem.neutral_advice)
+            trust = None if trust is None else jnp.where(mask[:, None], trust, 0.5)
+        return cls(problem, advice, mask, trust, None if ids is None else jnp.asarray(ids))
+
+    @property
+    def present(self) -> Bool[Array, " rows"]:
+        """Which rows hold an answer."""
+        return jnp.ones(len(self.advice), bool) if self.mask is None else self.mask
+
+    @property
+    def policies(self) -> Float[Array, "rows arms"]:
+        """Each expert's greedy policy. XLA computes it once, however many learners ask."""
+        return greedy(self.advice)
+
+    @property
+    def centred(self) -> Float[Array, "rows arms"]:
+        """Advice less the neutral advice: zero for absent experts."""
+        return self.advice - self.problem.neutral_advice
+
+    def gather(self, per_expert: Float[Array, " experts"]) -> Float[Array, " rows"]:
+        """The entries that belong to this round's rows."""
+        return per_expert if self.ids is None else per_expert[self.ids]
+
+    def add(
+        self, per_expert: Float[Array, " experts"], per_row: Float[Array, " rows"]
+    ) -> Float[Array, " experts"]:
+        """Add each present row's amount to its expert's entry."""
+        per_row = jnp.where(self.present, per_row, 0)
+        return per_expert + per_row if self.ids is None else per_expert.at[self.ids].add(per_row)
+
+    def with_random_expert(self) -> "Round":
+        """This round with a last expert, always present, who is uniform and half confident."""
+
+        def append(rows: Any, value: float) -> Any:
+            if rows is None:
+                return None
+            return jnp.concatenate([rows, jnp.full((1, *rows.shape[1:]), value, rows.dtype)])
+
+        return Round(
+            self.problem,
+            append(self.advice, self.problem.neutral_advice),
+            append(self.mask, True),
+            append(self.confidence, 0.5),
+            append(self.ids, self.problem.experts),
+        )
+
+
+class Learner(Algorithm):
+    """A way of combining advice, written for one run. Only `act` is required."""
+
+    def init(self, problem: Problem) -> Any:
+        """The state before the first round: any pytree of arrays."""
+        return ()
+
+    def noise(self, key: PRNGKeyArray, problem: Problem) -> Any:
+        """The random draws that `act` needs for one step."""
+        return ()
+
+    def act(self, state: Any, round: Round, noise: Any) -> tuple[Float[Array, " arms"], Any]:
+        """A probability for each arm, and a memo that is handed to `update`."""
+        raise NotImplementedError(f"{type(self).__name__} defines no act(state, round, noise)")
+
+    def update(
+        self, state: Any, round: Round, memo: Any, arm: Int[Array, ""], reward: Float[Array, ""]
+    ) -> Any:
+        """The state after `arm` paid `reward`."""
+        return state
+
+    def expert_weights(self, state: Any, problem: Problem) -> Float[Array, " experts"] | None:
+        """How much the learner relies on each expert, if it can say."""
+        return None
