@@ -1,0 +1,1 @@
+"""Labelled results: their format on disk, merging, and statistics over seeds."""

@@ -1,0 +1,1 @@
+"""Running an experiment over many seeds: chunks, devices, saving and resuming."""

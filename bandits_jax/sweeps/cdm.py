@@ -1,0 +1,144 @@
+"""The collective decision-making experiment as a job."""
+
+import dataclasses
+import functools
+import math
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from bandits_jax.kernels.algorithm import Algorithm
+from bandits_jax.kernels.cdm.bias import POINTS_PER_CELL
+from bandits_jax.kernels.cdm.kernel_ucb import sample_cap
+from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS, simulate_cdm
+from bandits_jax.kernels.cdm.world import Scenario
+from bandits_jax.kernels.play import Learners
+from bandits_jax.settings import CdmSettings
+from bandits_jax.sweeps.job import Job, bin_ends
+from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup, state_floats
+from bandits_jax.sweeps.machine import GPU_MEMORY_SHARE, Machine
+from bandits_jax.sweeps.runner import Out, run_job
+
+METRICS = ("scaled_reward", "reward", "regret", "expert_regret")
+BLOCK_FLOATS = 2e7
+
+
+class Inputs(Algorithm):
+    scenario: Scenario
+    learners: Learners
+    deltas: Float[np.ndarray, " deltas"]
+    noises: Float[np.ndarray, "*levels"]
+    deltas_at_once: int
+
+
+def run_cdm(
+    learners: LearnerChoice = None, *, out: Out = None, progress: bool = False, **settings: Any
+) -> xr.Dataset:
+    """Run `bandits-jax cdm` with its keys as arguments. With `out`, save there and resume."""
+    return run_job(cdm_job(CdmSettings.parse(settings), learners), out, progress)
+
+
+def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
+    scenario = scenario_of(settings)
+    lineup = make_lineup("cdm", learners, scenario.problem)
+    noises = np.squeeze(settings.confidence_noise)
+    cases = ("delta", "confidence_noise")[: 1 + noises.ndim]
+    references = ("linear_oracle",) * settings.linear_oracle + REFERENCE_ROWS
+    fixed = xr.Dataset(
+        coords=dict(zip(cases, (settings.deltas, noises), strict=False))
+        | lineup.coords(references)
+        | {
+            "expert": np.arange(settings.experts),
+            "step": bin_ends(settings.steps, scenario.bin_width),
+        }
+    )
+
+    rows = fixed.sizes["learner"]
+    curves = fixed.sizes["step"] * (3 * rows + settings.experts)
+    playing = noises.size * (curves + 3 * state_floats(lineup, scenario.problem))
+    scenario, deltas_at_once, floats = _fit_memory(settings, scenario, playing)
+    return Job(
+        "cdm",
+        settings,
+        lineup,
+        _one_seed,
+        Inputs(scenario, lineup.entries, np.array(settings.deltas), noises, deltas_at_once),
+        finals=dict.fromkeys(METRICS, (*cases, "learner"))
+        | dict.fromkeys(("expert_distance", "expert_reward"), ("delta", "expert"))
+        | {"expert_weight": (*cases, "learner", "expert")},
+        curves={"scaled_reward_curve": (*cases, "learner", "step")},
+        metrics=METRICS,
+        fixed=fixed,
+        seed_bytes=4 * (floats + 2 * len(settings.deltas) * noises.size * rows * len(fixed.step)),
+        size_keys="experts, arms, training_samples or curve_points",
+    )
+
+
+def scenario_of(settings: CdmSettings) -> Scenario:
+    shared = {field.name for field in dataclasses.fields(Scenario)} & set(CdmSettings.model_fields)  # type: ignore[arg-type]
+    kept = max(1, math.ceil(round(settings.keep_top * settings.experts, 9)))
+    advice_floats = len(settings.deltas) * settings.arms * settings.experts
+    return Scenario(
+        **settings.model_dump(include=shared),
+        spread=float(settings.configuration == "heterogeneous"),
+        polarized=settings.configuration == "polarized",
+        kept_experts=kept if kept < settings.experts else None,
+        bin_width=-(-settings.steps // settings.curve_points),
+        block=int(np.clip(BLOCK_FLOATS // advice_floats, 4, 100)),
+    )
+
+
+def _fit_memory(
+    settings: CdmSettings, scenario: Scenario, playing: int
+) -> tuple[Scenario, int, int]:
+    """Choose how many experts and Δ go together; also return the floats that one seed then holds."""
+    arms, experts, samples = settings.arms, settings.experts, settings.training_samples
+    disjoint = settings.formulation == "disjoint"
+    points = (POINTS_PER_CELL * (settings.grid - 1)) ** 2 * (1 if disjoint else arms)
+    calibration = 8 * experts * points
+    shared = calibration + experts * samples * (3 * samples + scenario.block * arms**disjoint)
+    per_delta = playing + experts * (arms * (3 * scenario.block + 2 * samples) + points)
+    per_delta += calibration * scenario.polarized
+    training = 0
+    if settings.expert_model == "kernel_ucb":
+        pulls = samples if disjoint else arms * samples
+        per_delta += 3 * experts * pulls * (scenario.block * arms if disjoint else arms)
+        shared += experts * pulls * scenario.block
+        training = 2 * arms * samples**2 + 4 * sample_cap(arms, samples) ** 2
+
+    machine = Machine.find(settings)
+    # Seeds keep a CPU's cores busy, so only an accelerator gains from training experts together.
+    share = 1 / len(machine.devices) if machine.is_cpu else 1 / settings.seeds
+    room = GPU_MEMORY_SHARE * machine.device_bytes / 4
+    fitting = (room * (share if machine.is_cpu else 1) - shared) // (per_delta + training)
+    deltas_at_once = _largest_divisor(len(settings.deltas), fitting)
+    if training and not machine.is_cpu:
+        group = _largest_divisor(experts, room * share // (deltas_at_once * training))
+        scenario = dataclasses.replace(scenario, experts_at_once=group)
+    per_delta += training * scenario.experts_at_once
+    return scenario, deltas_at_once, shared + deltas_at_once * per_delta
+
+
+def _largest_divisor(count: int, most: float) -> int:
+    """Equal groups need one compilation; a remainder would need a second."""
+    return max(size for size in range(1, count + 1) if count % size == 0 and size <= max(most, 1))
+
+
+def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
+    def at_delta(delta: Float[Array, ""]) -> dict[str, Array]:
+        simulate = functools.partial(simulate_cdm, key, inputs.scenario, inputs.learners, delta)
+        if inputs.noises.ndim == 0:
+            run = simulate(inputs.noises)
+        else:
+            run = jax.vmap(simulate)(inputs.noises)
+            run = run._replace(
+                expert_distance=run.expert_distance[0], expert_reward=run.expert_reward[0]
+            )
+        return run._asdict() | {"scaled_reward_curve": run.curve}
+
+    if inputs.deltas_at_once == len(inputs.deltas):
+        return jax.vmap(at_delta)(inputs.deltas)
+    return jax.lax.map(at_delta, inputs.deltas, batch_size=inputs.deltas_at_once)

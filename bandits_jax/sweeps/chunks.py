@@ -1,0 +1,96 @@
+"""One compiled call that runs a chunk of seeds on every device, and the sum of such chunks."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Array, Int
+
+from bandits_jax.errors import LearnerError
+from bandits_jax.kernels.draws import keys_at
+from bandits_jax.results.moments import Moments
+from bandits_jax.sweeps.job import Job, Kernel
+from bandits_jax.sweeps.machine import CPU_COMPILER_OPTIONS, Machine, Plan, require_memory
+
+PADDING = -1
+
+
+class Tally(NamedTuple):
+    """Finished seeds. It is replaced, never changed, so an interrupt cannot leave it half updated."""
+
+    finals: tuple[dict[str, np.ndarray], ...] = ()
+    curves: dict[str, Moments] | None = None
+
+
+def compile_chunk(job: Job, plan: Plan) -> Callable[[range], Any]:
+    """A function that starts up to a chunk of seeds and returns without waiting for them."""
+    mesh = Mesh(np.array(plan.devices), ("seeds",))
+    size = len(plan.devices) * plan.chunk_seeds
+    inputs = jax.device_put(
+        (np.uint32(job.settings.root_seed), job.inputs), NamedSharding(mesh, PartitionSpec())
+    )
+    per_seed = (*job.finals, "valid", *(job.curves if job.settings.save_curves else ()))
+    function = _chunk_function(job.kernel, per_seed, tuple(job.curves), mesh)
+    compiled = function.lower(np.zeros(size, np.int32), *inputs).compile()
+
+    # The plan rests on an estimate; the compiler knows.
+    machine, usage = Machine.find(job.settings), compiled.memory_analysis()
+    needed = usage.temp_size_in_bytes + 2 * usage.output_size_in_bytes
+    needed *= len(plan.devices) if machine.is_cpu else 1
+    keys = "chunk_seeds" if plan.chunk_seeds > 1 else job.size_keys
+    require_memory("a chunk needs", needed, machine.device_bytes, keys)
+
+    def start(seeds: range) -> Any:
+        padded = np.full(size, PADDING, np.int32)
+        padded[: len(seeds)] = seeds
+        return compiled(padded, *inputs)
+
+    return start
+
+
+def add_chunk(job: Job, tally: Tally, seeds: range, started: Any) -> Tally:
+    """Wait for a chunk and add it, unless one of its learners went wrong."""
+    per_seed, counts, moments = jax.device_get(started)
+    finals = {name: values[: len(seeds)] for name, values in per_seed.items()}
+    valid = finals.pop("valid").reshape(len(seeds), -1, len(job.lineup.rows)).all(1)
+    if not valid.all():
+        seed, row = np.argwhere(~valid)[0]
+        raise LearnerError(
+            f"learner {job.lineup.rows[row]!r} gave NaN or no valid distribution over the arms "
+            f"at seed {seeds[seed]}, so the job stopped; bandits_jax.check_learner may say why"
+        )
+    curves = {}
+    for name, (means, squares) in moments.items():
+        parts = [Moments(int(n), means[i], squares[i]) for i, n in enumerate(counts) if n]
+        earlier = [tally.curves[name]] if tally.curves else []
+        curves[name] = functools.reduce(Moments.merged, earlier + parts)
+    return Tally((*tally.finals, finals | {"seed": np.array(seeds)}), curves)
+
+
+@functools.cache
+def _chunk_function(
+    kernel: Kernel, per_seed: tuple[str, ...], curves: tuple[str, ...], mesh: Mesh
+) -> Any:
+    def on_device(seeds: Int[Array, " chunk"], root_seed: Int[Array, ""], inputs: Any) -> Any:
+        keys = keys_at(jax.random.key(root_seed, impl="threefry2x32"), jnp.maximum(seeds, 0))
+        outputs = jax.vmap(kernel, (0, None))(keys, inputs)
+        real = seeds != PADDING
+
+        def moments(values: Array) -> tuple[Array, Array]:
+            mask = real.reshape(-1, *(1,) * (values.ndim - 1))
+            mean = jnp.where(mask, values, 0).sum(0, keepdims=True) / jnp.maximum(real.sum(), 1)
+            return mean, (jnp.where(mask, values - mean, 0) ** 2).sum(0, keepdims=True)
+
+        finals = {name: outputs[name] for name in per_seed}
+        return finals, real.sum(keepdims=True), {name: moments(outputs[name]) for name in curves}
+
+    split, shared = PartitionSpec("seeds"), PartitionSpec()
+    sharded = jax.shard_map(
+        on_device, mesh=mesh, in_specs=(split, shared, shared), out_specs=split, check_vma=False
+    )
+    on_cpu = mesh.devices[0].platform == "cpu"
+    return jax.jit(sharded, compiler_options=CPU_COMPILER_OPTIONS if on_cpu else None)

@@ -1,0 +1,59 @@
+"""What an experiment hands to the runner."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from bandits_jax.settings import SweepSettings
+from bandits_jax.sweeps.lineup import Lineup
+
+Dims = tuple[str, ...]
+Kernel = Callable[[PRNGKeyArray, Any], dict[str, Array]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    experiment: str
+    settings: SweepSettings
+    lineup: Lineup
+    kernel: Kernel
+    """One seed's outputs, from its key and `inputs`; the output "valid" flags each learner."""
+    inputs: Any
+    finals: dict[str, Dims]
+    """Outputs kept for every seed."""
+    curves: dict[str, Dims]
+    """Outputs kept as moments over the seeds."""
+    metrics: tuple[str, ...]
+    fixed: xr.Dataset
+    """Coordinates, and figures that are the same for all seeds."""
+    seed_bytes: int
+    """Roughly the device memory that one seed needs while it runs."""
+    size_keys: str
+    """The keys to lower when that is too much."""
+    data_identity: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """Overrides for the settings that name data: what counts is its content, not its path."""
+    offsets: dict[str, float] = dataclasses.field(default_factory=dict)
+    """Added to outputs in float64, to undo a centring."""
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """Everything that determines a seed's results."""
+        return (
+            {"experiment": self.experiment, "x64": jax.config.jax_enable_x64}
+            | self.settings.identity()
+            | self.data_identity
+            | self.lineup.config
+        )
+
+    def floats(self, outputs: dict[str, Dims]) -> int:
+        """How many numbers one seed yields for these outputs."""
+        return sum(int(np.prod([self.fixed.sizes[d] for d in dims])) for dims in outputs.values())
+
+
+def bin_ends(steps: int, width: int) -> Float[np.ndarray, " bins"]:
+    return np.minimum(np.arange(width, steps + width, width), steps)

@@ -1,0 +1,204 @@
+"""Turning the learners that a user names into checked, labelled, batched pytrees."""
+
+import contextlib
+import dataclasses
+import hashlib
+import inspect
+import itertools
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+
+from bandits_jax import catalog
+from bandits_jax.errors import InputError, require
+from bandits_jax.kernels.algorithm import Algorithm, Variants, over_variants
+from bandits_jax.kernels.conformance import check_shapes
+from bandits_jax.kernels.protocol import Learner, Problem, Round
+from bandits_jax.kernels.tradeoff.learners import Allocator
+from bandits_jax.settings import require_known
+
+LearnerChoice = str | Sequence[str] | Mapping[str, Any] | None
+"""Built-in names, or a mapping from labels to learners, built-in names or Hydra configs."""
+
+RESERVED = ("best_expert", "worst_expert", "random", "linear_oracle", "best_constant_arm")
+_FIELD_KINDS = {"float": numbers.Real, "int": numbers.Integral, "bool": bool | np.bool_, "str": str}
+
+
+class Lineup(NamedTuple):
+    entries: dict[str, Any]
+    """What the kernels take."""
+    rows: list[str]
+    """The label of each row of a kernel's output."""
+    order: list[str]
+    """The same labels, as the user listed them."""
+    swept: dict[str, dict[str, Any]]
+    """For each hyperparameter that was given as a list, its value under each label."""
+    config: dict[str, Any]
+
+    def coords(self, references: Sequence[str]) -> dict[str, Any]:
+        labels = [*self.rows, *references]
+        return {"learner": labels} | {
+            name: ("learner", [values.get(label, np.nan) for label in labels])
+            for name, values in self.swept.items()
+            if all(isinstance(value, numbers.Real) for value in values.values())
+        }
+
+
+def as_mapping(experiment: str, learners: LearnerChoice) -> dict[str, Any]:
+    learners = catalog.default_learners(experiment) if learners is None else learners
+    if isinstance(learners, Mapping):
+        return dict(learners)
+    names = [learners] if isinstance(learners, str) else learners
+    named = isinstance(names, Sequence) and all(isinstance(name, str) for name in names)
+    require(named, "learners", learners, "a list of names, or a dict from labels to learners")
+    return {name: name for name in names}
+
+
+def make_lineup(experiment: str, learners: LearnerChoice, problem: Problem | None) -> Lineup:
+    chosen = as_mapping(experiment, learners)
+    require(bool(chosen), "learners", "[]", "at least one learner")
+    entries, rows, swept, config = {}, {}, {}, {}
+    for name, choice in chosen.items():
+        require(name not in RESERVED, "learners", name, f"named otherwise than {RESERVED}")
+        algorithm = _build(experiment, name, choice)
+        config |= dict(_describe(f"learners.{name}", algorithm))
+        # Settings of traced fields share one compiled learner; those of static fields cannot.
+        groups: dict[Any, dict[str, Algorithm]] = {}
+        for values, variant in _expand(algorithm):
+            _check(name, variant, problem)
+            settings = ",".join(f"{key}={value}" for key, value in values.items())
+            label = f"{name}[{settings}]" if values else name
+            groups.setdefault(jax.tree.structure(variant), {})[label] = variant
+            for key, value in values.items():
+                swept.setdefault(f"{name}.{key}", {})[label] = value
+        for index, group in enumerate(groups.values()):
+            entry = f"{name} {index}" if index else name
+            entries[entry], rows[entry] = _stack(list(group.values())), list(group)
+    in_kernel_order = [label for entry in sorted(rows) for label in rows[entry]]
+    return Lineup(entries, in_kernel_order, list(itertools.chain(*rows.values())), swept, config)
+
+
+def state_floats(lineup: Lineup, problem: Problem) -> int:
+    """How many numbers the learners of one run hold."""
+
+    def states() -> list[Any]:
+        return [over_variants(x, lambda y: y.init(problem)) for x in lineup.entries.values()]
+
+    return sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(states)))
+
+
+def _build(experiment: str, name: str, choice: Any) -> Algorithm:
+    if isinstance(choice, str):
+        configs = catalog.learner_configs(experiment)
+        require_known("entry of learners", choice, configs)
+        choice = configs[choice]
+    if isinstance(choice, Mapping):
+        if "_target_" not in choice:
+            raise InputError(f"learners.{name} is not among the learners, and has no _target_")
+        try:
+            choice = instantiate(choice, _convert_="all")
+        except InstantiationException as error:
+            cause = str(error.__cause__ or error).replace("\n", " ")
+            raise InputError(f"learners.{name}: {cause}") from error
+    base = Allocator if experiment == "tradeoff" else Learner
+    kind = f"an instance of a subclass of bandits_jax.{base.__name__}"
+    require(isinstance(choice, base), f"learners.{name}", choice, kind)
+    return choice
+
+
+def _fields(algorithm: Algorithm) -> Iterator[tuple[dataclasses.Field, Any]]:
+    for field in dataclasses.fields(algorithm):  # type: ignore[arg-type]
+        yield field, getattr(algorithm, field.name)
+
+
+def _kind(field: dataclasses.Field) -> str:
+    return getattr(field.type, "__name__", str(field.type))
+
+
+def _expand(algorithm: Algorithm) -> list[tuple[dict[str, Any], Algorithm]]:
+    """Every combination of the scalar fields that hold a list, with the values chosen."""
+    options: dict[str, list[tuple[dict[str, Any], Any]]] = {}
+    for field, value in _fields(algorithm):
+        if isinstance(value, Algorithm):
+            options[field.name] = [
+                ({f"{field.name}.{key}": x for key, x in values.items()}, variant)
+                for values, variant in _expand(value)
+            ]
+        elif _kind(field) in _FIELD_KINDS and np.ndim(value) == 1:
+            listed = value.tolist() if hasattr(value, "tolist") else value
+            require(len(listed) > 0, field.name, value, "at least one value")
+            options[field.name] = [({field.name: x}, x) for x in listed]
+    return [
+        (
+            {key: x for values, _ in combination for key, x in values.items()},
+            dataclasses.replace(
+                algorithm, **dict(zip(options, (x for _, x in combination), strict=True))
+            ),  # type: ignore[type-var]
+        )
+        for combination in itertools.product(*options.values())
+    ]
+
+
+def _check(name: str, algorithm: Algorithm, problem: Problem | None) -> None:
+    try:
+        _check_kinds("", algorithm)
+        algorithm.check(problem)
+    except InputError as error:
+        raise InputError(f"learners.{name}.{error}") from None
+    if isinstance(algorithm, Learner) and problem is not None and not _is_ours(algorithm):
+        check_shapes(_stack([algorithm]), _sample_round(problem), f"learner {name!r}")
+
+
+def _sample_round(problem: Problem) -> Round:
+    advice = np.zeros((problem.rows, problem.arms))
+    confidence = advice if problem.confidence_varies else None
+    ids = None if problem.slots is None else np.zeros(problem.rows, int)
+    return Round.of(problem, advice, None, confidence, ids)
+
+
+def _check_kinds(prefix: str, algorithm: Algorithm) -> None:
+    for field, value in _fields(algorithm):
+        if isinstance(value, Algorithm):
+            _check_kinds(f"{prefix}{field.name}.", value)
+        elif (kind := _kind(field)) in _FIELD_KINDS:
+            scalar = value.item() if hasattr(value, "item") else value
+            fits = isinstance(scalar, _FIELD_KINDS[kind]) and (
+                kind != "float" or np.isfinite(scalar)
+            )  # type: ignore[arg-type]
+            require(
+                fits, prefix + field.name, value, "a finite number" if kind == "float" else kind
+            )
+
+
+def _stack(variants: list[Algorithm]) -> Any:
+    """Cast to one float type, since 1, 0.1 and float32(0.1) would each be traced anew."""
+    if len(variants) == 1:
+        return jax.tree.map(lambda x: np.asarray(x, float), variants[0])
+    return Variants(jax.tree.map(lambda *x: np.asarray(x, float), *variants))
+
+
+def _describe(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Algorithm):
+        yield f"{key}._target_", type(value).__name__
+        if not _is_ours(value):
+            # An edited learner must not resume the results of its earlier self.
+            with contextlib.suppress(OSError, TypeError):
+                source = inspect.getsource(type(value))
+                yield f"{key}.source", hashlib.sha256(source.encode()).hexdigest()[:12]
+        for field, inner in _fields(value):
+            yield from _describe(f"{key}.{field.name}", inner)
+    elif callable(value):
+        function = getattr(value, "func", value)
+        name = getattr(function, "__qualname__", type(function).__name__)
+        yield key, name + str(getattr(value, "keywords", None) or "")
+    else:
+        yield key, np.asarray(value).tolist()
+
+
+def _is_ours(algorithm: Algorithm) -> bool:
+    return type(algorithm).__module__.startswith("bandits_jax.")

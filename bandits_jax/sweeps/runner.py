@@ -1,0 +1,145 @@
+"""The loop that every experiment shares: plan, compile once, run chunks, save, resume."""
+
+import contextlib
+import itertools
+import json
+import logging
+import platform
+import sys
+import time
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from tqdm import tqdm
+
+from bandits_jax.results.files import FORMAT_VERSION
+from bandits_jax.results.merge import merge
+from bandits_jax.results.moments import COUNT, MEAN, SQUARES
+from bandits_jax.sweeps.chunks import Tally, add_chunk, compile_chunk
+from bandits_jax.sweeps.interrupts import interruptible
+from bandits_jax.sweeps.job import Job
+from bandits_jax.sweeps.machine import Plan, make_plan
+from bandits_jax.sweeps.store import Store
+
+log = logging.getLogger(__name__)
+Out = str | PathLike[str] | None
+
+# Saves grow rarer as a job goes on, so that a night's work leaves few files.
+SAVE_SHARE_OF_ELAPSED = 0.05
+LONGEST_UNSAVED_SECONDS = 600
+
+
+def run_job(
+    job: Job, out: Out = None, progress: bool = False, swept: dict[str, Any] | None = None
+) -> xr.Dataset:
+    """Run the seeds that `out` does not hold yet, and return the results of all of them."""
+    settings = job.settings
+    wanted = range(settings.first_seed, settings.first_seed + settings.seeds)
+    plan = make_plan(job, len(wanted), settings.chunk_seeds)  # refuses before touching `out`
+    store = None if out is None else Store(Path(out))
+    with store.locked() if store else contextlib.nullcontext(), interruptible() as check_signals:
+        done, recorded = store.load(job.config, wanted) if store else (None, None)
+        gaps = _gaps(wanted, done)
+        if done is not None:
+            log.info("%s already holds %d of %d seeds", out, done.sizes["seed"], len(wanted))
+            if not gaps and recorded is None:
+                return done
+            plan = make_plan(job, max(1, sum(map(len, gaps))), recorded or settings.chunk_seeds)
+
+        def keep(tally: Tally, seconds: dict[str, float], last: bool) -> None:
+            nonlocal done
+            part = _as_dataset(job, plan, tally, swept or {})
+            if store and (seconds["run_seconds"] > 1 or not last):
+                store.save_chunks(part)
+            done = merge([part] if done is None else [done, part]).assign_attrs(seconds)
+
+        if gaps:
+            _run_gaps(job, plan, gaps, keep, check_signals, progress)
+        assert done is not None
+        if store:
+            store.finish(done)
+        return done
+
+
+def _run_gaps(
+    job: Job,
+    plan: Plan,
+    gaps: list[range],
+    keep: Callable[[Tally, dict[str, float], bool], None],
+    check_signals: Callable[[], None],
+    progress: bool,
+) -> None:
+    log.info("%s on %s, %d seeds to a chunk", job.experiment, plan.description, plan.chunk_seeds)
+    began = time.perf_counter()
+    start = compile_chunk(job, plan)
+    compiled = saved = time.perf_counter()
+    size = len(plan.devices) * plan.chunk_seeds
+    chunks = (gap[i : i + size] for gap in gaps for i in range(0, len(gap), size))
+    tally, remaining = Tally(), sum(map(len, gaps))
+    pause = 0.2 if sys.stderr.isatty() else 30
+    with tqdm(total=remaining, unit="seed", disable=not progress, mininterval=pause) as bar:
+
+        def flush() -> None:
+            nonlocal tally, saved
+            finished, tally = tally, Tally()
+            seconds = {"compile_seconds": compiled - began}
+            keep(finished, seconds | {"run_seconds": time.perf_counter() - compiled}, not remaining)
+            saved = time.perf_counter()
+
+        try:
+            for seeds, started in _one_ahead((seeds, start(seeds)) for seeds in chunks):
+                tally = add_chunk(job, tally, seeds, started)
+                remaining -= len(seeds)
+                bar.update(len(seeds))
+                check_signals()
+                now, least = time.perf_counter(), job.settings.save_every
+                patience = min(SAVE_SHARE_OF_ELAPSED * (now - compiled), LONGEST_UNSAVED_SECONDS)
+                if now - saved >= max(least, patience):
+                    flush()
+        finally:
+            if tally.finals:
+                flush()
+
+
+def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:
+    """Start each item before yielding the one before, so that the devices never wait."""
+    for item, _ in itertools.pairwise(itertools.chain(items, [None])):
+        yield item
+
+
+def _gaps(wanted: range, done: xr.Dataset | None) -> list[range]:
+    edges = np.concatenate([[wanted.start - 1], [] if done is None else done.seed, [wanted.stop]])
+    return [range(int(edges[i]) + 1, int(edges[i + 1])) for i in np.flatnonzero(np.diff(edges) > 1)]
+
+
+def _as_dataset(job: Job, plan: Plan, tally: Tally, swept: dict[str, Any]) -> xr.Dataset:
+    def restored(name: str, values: np.ndarray) -> np.ndarray:
+        return values.astype(float) + job.offsets[name] if name in job.offsets else values
+
+    finals = {name: np.concatenate([x[name] for x in tally.finals]) for name in tally.finals[0]}
+    seeds, dims = finals.pop("seed"), job.finals | job.curves
+    variables: dict[str, Any] = {
+        name: (("seed", *dims[name]), restored(name, values)) for name, values in finals.items()
+    }
+    for name, moments in (tally.curves or {}).items():
+        variables[name + MEAN] = dims[name], restored(name, moments.mean.astype(float))
+        variables[name + SQUARES] = dims[name], moments.squares.astype(float)
+    run = job.settings.model_dump(exclude=job.config.keys() - job.data_identity.keys())
+    versions = {name: metadata.version(name) for name in ("bandits_jax", "jax", "jaxlib", "numpy")}
+    results = job.fixed.assign_coords(seed=seeds).assign(variables | {COUNT: len(seeds)})
+    references = [label for label in results.learner.values if label not in job.lineup.order]
+    return results.sel(learner=job.lineup.order + references).assign_attrs(
+        format_version=FORMAT_VERSION,
+        experiment=job.experiment,
+        metrics=" ".join(job.metrics),
+        config=json.dumps(job.config),
+        run=json.dumps(run | {"chunk_seeds": plan.chunk_seeds}),
+        swept=json.dumps(swept),
+        versions=json.dumps(versions | {"python": platform.python_version()}),
+        device=plan.description,
+    )

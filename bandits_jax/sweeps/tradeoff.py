@@ -1,0 +1,119 @@
+"""The reward-and-error experiment as a job."""
+
+import dataclasses
+import functools
+import hashlib
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from bandits_jax.errors import require
+from bandits_jax.kernels.tradeoff.arms import AnyArms, BernoulliArms, GaussianArms, ResampledArms
+from bandits_jax.kernels.tradeoff.learners import Goal
+from bandits_jax.kernels.tradeoff.simulate import checkpoints, simulate_tradeoff
+from bandits_jax.kernels.tradeoff.solver import optimal_allocation
+from bandits_jax.settings import FIVE_MEANS, FIVE_STDS, TradeoffSettings
+from bandits_jax.sweeps.job import Job
+from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
+from bandits_jax.sweeps.runner import Out, run_job
+from bandits_jax.tables.outcomes import read_outcomes
+
+MAX_ARMS = 1024
+OVER_TIME = ("regret", "rescaled_regret", "reward", "error")
+METRICS = (*OVER_TIME, "rel_dcg", "rank_error")
+ALLOCATIONS = ("allocation", "estimated_allocation")
+
+
+def run_tradeoff(
+    learners: LearnerChoice = None, *, out: Out = None, progress: bool = False, **settings: Any
+) -> xr.Dataset:
+    """Run `bandits-jax tradeoff` with its keys as arguments. With `out`, save there and resume."""
+    return run_job(tradeoff_job(TradeoffSettings.parse(settings), learners), out, progress)
+
+
+def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
+    arms, truth, offset, identity = _arms(settings)
+    count, steps, least = truth.sizes["arm"], settings.steps, settings.lambda_min
+    source = "outcomes" if settings.outcomes else "means"
+    require(2 <= count <= MAX_ARMS, source, f"({count} arms)", f"2 to {MAX_ARMS} arms")
+    require(least <= 1 / count, "lambda_min", least, f"at most 1/{count} for {count} arms")
+    require(steps >= 2 * count, "steps", steps, f"at least {2 * count}, two pulls of each arm")
+    lineup = make_lineup("tradeoff", learners, None)
+    stops, weights = checkpoints(count, steps, settings.curve_points), np.array(settings.w)
+
+    fixed = truth.assign_coords({"w": weights, "step": stops} | lineup.coords(()))
+    for name, floor in (("optimal_allocation", 0.0), ("restricted_allocation", least)):
+        shares = _optima(truth.true_mean.values - offset, truth.true_std.values, weights, floor)
+        fixed[name] = ("w", "arm"), np.asarray(shares, float)
+    # An ideal DCG that is not positive leaves the relative loss undefined.
+    ideal_dcg = (np.sort(truth.true_mean)[::-1] / np.log(np.arange(count) + 2)).sum()
+    goal = Goal(0.0, settings.eta, least, warm=isinstance(arms, GaussianArms))
+    rows, runs = ("w", "learner"), len(weights) * len(lineup.rows)
+    return Job(
+        "tradeoff",
+        settings,
+        lineup,
+        _one_seed,
+        (arms, lineup.entries, goal, weights, np.array(stops), np.array(max(ideal_dcg, 0))),
+        finals=dict.fromkeys(METRICS, rows) | dict.fromkeys(ALLOCATIONS, (*rows, "arm")),
+        curves={f"{name}_curve": (*rows, "step") for name in OVER_TIME}
+        | {f"{name}_curve": (*rows, "step", "arm") for name in ALLOCATIONS},
+        metrics=METRICS if ideal_dcg > 0 else tuple(m for m in METRICS if m != "rel_dcg"),
+        fixed=fixed,
+        seed_bytes=4 * runs * count * (10 * len(stops) + 30),
+        size_keys="curve_points or the number of w",
+        data_identity=identity,
+        offsets={"reward": offset, "reward_curve": offset},
+    )
+
+
+def _arms(settings: TradeoffSettings) -> tuple[AnyArms, xr.Dataset, float, dict[str, str]]:
+    """The arms less an offset, their true moments, that offset, and the data's fingerprint."""
+    arms: AnyArms
+    names, identity = None, {}
+    if settings.outcomes is not None:
+        groups = read_outcomes(settings.outcomes)
+        names, counts = list(groups), np.array([len(x) for x in groups.values()])
+        means, stds = np.array([(x.mean(), x.std()) for x in groups.values()]).T
+        offset, outcomes = means.max(), np.concatenate(list(groups.values()))
+        starts = np.cumsum(counts) - counts
+        arms = ResampledArms(means - offset, stds, outcomes - offset, starts, counts)  # type: ignore[arg-type]
+        content = repr(names).encode() + outcomes.tobytes() + counts.tobytes()
+        identity["outcomes"] = "sha256:" + hashlib.sha256(content).hexdigest()[:12]
+    elif settings.rewards == "bernoulli":
+        means, offset = np.array(settings.means), 0.0
+        arms, stds = BernoulliArms(means), np.sqrt(means * (1 - means))  # type: ignore[arg-type]
+    else:
+        given = settings.means is not None
+        means, stds = np.array(
+            [settings.means, settings.stds] if given else [FIVE_MEANS, FIVE_STDS]
+        )
+        offset = means.max(initial=-np.inf)
+        arms = GaussianArms(means - offset, stds)
+    truth = xr.Dataset(
+        {"true_mean": ("arm", means), "true_std": ("arm", stds)},
+        {"arm": names or [str(arm + 1) for arm in range(len(means))]},
+    )
+    return arms, truth, float(offset), identity
+
+
+_optima = jax.jit(jax.vmap(optimal_allocation, (None, None, 0, None)))
+
+
+def _one_seed(key: PRNGKeyArray, inputs: Any) -> dict[str, Array]:
+    arms, allocators, goal, weights, stops, ideal_dcg = inputs
+    simulate = functools.partial(simulate_tradeoff, key, arms, allocators, stops=stops)
+
+    def at_weight(w: Float[Array, ""]) -> dict[str, Array]:
+        trial = simulate(dataclasses.replace(goal, w=w))
+        measures = trial._asdict() | {"rescaled_regret": trial.regret * jnp.sqrt(stops)[None]}
+        measures["rel_dcg"] = jnp.where(ideal_dcg > 0, trial.lost_dcg / ideal_dcg, jnp.nan)
+        for name in (*OVER_TIME, *ALLOCATIONS):
+            measures[f"{name}_curve"], measures[name] = measures[name], measures[name][:, -1]
+        return measures
+
+    return jax.vmap(at_weight)(weights)

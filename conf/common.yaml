@@ -1,0 +1,16 @@
+# Shared by the three experiments.
+defaults:
+  - _self_
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+hydra:
+  # Each job records its own config, and names its own folder after the settings that were swept.
+  output_subdir: null
+  job:
+    chdir: false
+  run:
+    dir: ${out}
+  sweep:
+    dir: ${out}
+    subdir: .

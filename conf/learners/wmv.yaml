@@ -1,0 +1,3 @@
+# The weighted majority vote.
+wmv:
+  _target_: bandits_jax.WMV
