@@ -1,0 +1,3 @@
+from bandits_jax.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `bandits-jax` command."""

@@ -1,0 +1,99 @@
+"""The commands and their help. Nothing here loads Hydra or JAX, so help is quick."""
+
+import textwrap
+import typing
+from typing import NamedTuple
+
+from bandits_jax import catalog, settings
+
+
+class Command(NamedTuple):
+    summary: str
+    keys: type[settings.Keys]
+    examples: tuple[str, ...]
+    groups: tuple[str, ...] = ("learners", "launcher")
+
+
+COMMANDS = {
+    "cdm": Command(
+        "Simulate learners that combine biased experts",
+        settings.CdmSettings,
+        (
+            "arms=4 experts=32 configuration=heterogeneous deltas=[0,0.5,1]",
+            "-m configuration=homogeneous,polarized arms=4,32 out=sweep",
+            "learners=[wmv,meta_cmab] learners.meta_cmab.ridge=[1,10,100]",
+        ),
+    ),
+    "tradeoff": Command(
+        "Simulate adaptive experiments that trade reward against estimation error",
+        settings.TradeoffSettings,
+        ("means=[1,2] stds=[1,3] w=[0.6,0.9]", "outcomes=pilot.csv", "instance=synthetic64"),
+        ("learners", "instance", "launcher"),
+    ),
+    "replay": Command(
+        "Play learners on a real table of expert answers",
+        settings.ReplaySettings,
+        ("table=answers.csv", "table=ratings.tsv task=[topic,item] worker=1 scale=[0,100]"),
+    ),
+    "reproduce": Command(
+        "Draw every figure of the paper and the poster, and test their claims",
+        settings.ReproduceSettings,
+        ("out=reproduction",),
+        (),
+    ),
+}
+PLOT_SUMMARY = "Draw figures from the saved results in DIR, as PNG and PDF"
+PLOT_HELP = f"usage: bandits-jax plot DIR\n\n{PLOT_SUMMARY}, into DIR/figures."
+
+
+def overview() -> str:
+    summaries = {name: command.summary for name, command in COMMANDS.items()}
+    lines = [
+        f"  {name:<11}{text}" for name, text in (summaries | {"plot DIR": PLOT_SUMMARY}).items()
+    ]
+    usage = "usage: bandits-jax COMMAND [-m] [key=value ...]"
+    return "\n".join(
+        [usage, "", *lines, "", "`bandits-jax COMMAND --help` lists a command's keys."]
+    )
+
+
+def key_rows(name: str) -> list[tuple[str, str, str]]:
+    """Each key of a command, with its default and its meaning."""
+    command, rows = COMMANDS[name], []
+    for key, field in command.keys.model_fields.items():
+        literal = typing.get_origin(field.annotation) is typing.Literal
+        options = f": {', '.join(typing.get_args(field.annotation))}" if literal else ""
+        rows.append((key, _written(field.default), f"{field.description}{options}"))
+    for group in command.groups:
+        learners = group == "learners"
+        default = _written(catalog.default_learners(name) if learners else None)
+        options = ", ".join(catalog.learner_configs(name) if learners else catalog.choices(group))
+        rows.append((group, default, f"{'Any' if learners else 'One'} of {options}"))
+    return [*rows, ("out", f"outputs/{name}/TIME", "The folder for results; reuse it to resume")]
+
+
+def command_help(name: str) -> str:
+    command = COMMANDS[name]
+    lines = [f"usage: bandits-jax {name} [-m] [key=value ...]", "", f"{command.summary}.", ""]
+    lines += [f"  bandits-jax {name} {example}" for example in command.examples]
+    lines += ["", "Keys and their defaults:"]
+    for key, default, meaning in key_rows(name):
+        setting, indent = f"  {key}={default}", " " * 30
+        first = setting.ljust(30) if len(setting) < 30 else indent
+        lines += [setting] * (first == indent)
+        lines.append(textwrap.fill(meaning, 100, initial_indent=first, subsequent_indent=indent))
+    lines += [
+        "",
+        "-m runs every combination of comma-separated values; --cfg job shows the config.",
+    ]
+    return "\n".join(lines)
+
+
+def _written(value: object) -> str:
+    """A value as it is typed on the command line."""
+    if isinstance(value, list | tuple):
+        items = [_written(item) for item in value]
+        return f"[{','.join(items if len(items) < 10 else [*items[:2], '...', items[-1]])}]"
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return {None: "null"}.get(value, str(value).lower())

@@ -1,0 +1,86 @@
+"""One job of a run or a multirun, in whichever process Hydra's launcher gives it."""
+
+import functools
+import hashlib
+import logging
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from bandits_jax.cli.commands import COMMANDS
+from bandits_jax.errors import BanditsError
+from bandits_jax.sweeps.interrupts import interruptible
+
+
+def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) -> None:
+    hydra = HydraConfig.get()
+    root = Path(hydra.runtime.output_dir)
+    values: Any = OmegaConf.to_container(config, resolve=True)
+    swept = {}
+    if hydra.mode == RunMode.MULTIRUN:
+        keys = [*swept_keys, *(key.lstrip("+") for key in hydra.sweeper.get("params") or {})]
+        swept = {key: _swept_value(key, values, hydra.runtime.choices) for key in keys}
+    folder = root / folder_name(swept)
+    del values["out"]
+    learners = values.pop("learners", {})
+    _log_to_stderr()
+    try:
+        with interruptible():
+            _run(command, COMMANDS[command].keys.parse(values), learners, folder, swept)
+    except KeyboardInterrupt:
+        again = f"run the same command with out={shlex.quote(str(root))}"
+        print(f"\nStopped. Finished chunks are saved: to go on, {again}", file=sys.stderr)
+        raise
+    except BanditsError as error:
+        if not swept:
+            raise
+        # The other jobs go on, and Hydra raises only the first failure at the end.
+        print(f"error in {folder.name}: {error}", file=sys.stderr)
+        raise BanditsError(f"job {folder.name} failed; the other jobs' results stand") from None
+
+
+def folder_name(swept: dict[str, Any]) -> str:
+    """`arms=4,experts=32`; a digest keeps apart names that had to be cleaned or cut."""
+    exact = ",".join(
+        f"{key}={'+'.join(map(str, value)) if isinstance(value, list) else value}"
+        for key, value in swept.items()
+    )
+    name = re.sub(r"[^\w=,.+-]", "_", exact)[:100]
+    return name if name == exact else f"{name}-{hashlib.sha256(exact.encode()).hexdigest()[:6]}"
+
+
+def _swept_value(key: str, values: dict[str, Any], choices: Any) -> Any:
+    if key == "learners":
+        return list(values.get(key, {}))
+    if key in choices:
+        return choices[key]
+    return functools.reduce(lambda node, part: node[part], key.split("."), values)
+
+
+def _log_to_stderr() -> None:
+    log = logging.getLogger("bandits_jax")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+
+
+def _run(command: str, settings: Any, learners: Any, folder: Path, swept: dict[str, Any]) -> None:
+    # Imported only now, so that bad settings are refused before JAX loads.
+    from bandits_jax.sweeps.machine import setup
+
+    setup()
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # for a `_target_` in the user's own file
+    if command == "reproduce":
+        from bandits_jax.reproduce.run import reproduce
+
+        print(reproduce(settings, folder))
+    else:
+        from bandits_jax.cli.report import run_and_report
+
+        print(run_and_report(command, settings, learners, folder, swept), flush=True)

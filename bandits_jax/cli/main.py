@@ -1,0 +1,65 @@
+"""The entry point: pick the command, hand the rest to Hydra, and turn failures into messages."""
+
+import os
+import sys
+
+from bandits_jax import catalog
+from bandits_jax.cli import commands
+from bandits_jax.errors import BanditsError, InputError
+from bandits_jax.settings import require_known
+
+
+def main() -> None:
+    name, *words = sys.argv[1:] or ["--help"]
+    try:
+        if name in ("-h", "--help"):
+            print(commands.overview())
+            return
+        require_known("command", name, [*commands.COMMANDS, "plot"])
+        if {"-h", "--help"} & set(words):
+            print(commands.PLOT_HELP if name == "plot" else commands.command_help(name))
+        elif name == "plot":
+            _plot(words)
+        else:
+            _run_with_hydra(name, words)
+    except BanditsError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _plot(words: list[str]) -> None:
+    if len(words) != 1:
+        raise InputError(f"plot takes one folder\n{commands.PLOT_HELP}")
+    from bandits_jax.figures.sweep import plot_folder
+
+    print(*plot_folder(words[0]), sep="\n")
+
+
+def _run_with_hydra(name: str, words: list[str]) -> None:
+    import hydra
+    from hydra.core.config_store import ConfigStore
+    from hydra.errors import HydraException
+    from omegaconf import DictConfig
+    from omegaconf.errors import OmegaConfBaseException
+
+    from bandits_jax.cli.job import run_configured_job
+    from bandits_jax.cli.overrides import prepare
+
+    words, swept = prepare(name, words)
+    defaults = commands.COMMANDS[name].keys.model_construct().model_dump(mode="json")
+    ConfigStore.instance().store(f"{name}_settings", defaults)
+
+    @hydra.main(str(catalog.CONF), name, version_base="1.3")
+    def job(config: DictConfig) -> None:
+        run_configured_job(name, config, swept)
+
+    # Hydra then raises in place of printing, which lets our own errors through.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    sys.argv = [f"bandits-jax {name}", *sorted(words, key=lambda word: "=" in word)]
+    try:
+        job()
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(str(error)) from error
+    except OSError as error:
+        raise InputError(f"cannot write to out: {error}") from error

@@ -1,0 +1,1 @@
+"""Figures from saved results, in one style."""

@@ -1,0 +1,76 @@
+"""Figures of the reward-and-error experiment."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bandits_jax.figures.curves import SEM_BAND, STD_BAND, Panels, draw_learners
+from bandits_jax.figures.style import (
+    GREY,
+    PALETTE,
+    add_legend,
+    line_with_band,
+    look,
+    panel_grid,
+    plain,
+    styled,
+)
+from bandits_jax.results.moments import mean_and_std
+
+ARMS_SHOWN = 6
+
+
+@styled
+def regret_over_time(
+    panels: Panels, columns: int | None = None, rescaled: bool = True, log: bool = True
+) -> Figure:
+    """Regret against the number of steps; each panel is at one w."""
+    name, label = (
+        ("rescaled_regret", "Rescaled regret √n·R") if rescaled else ("regret", "Regret R")
+    )
+    figure, cells = panel_grid(panels, columns, "Steps n", label, share=False)
+    for axes, results in cells:
+        draw_learners(axes, results, f"{name}_curve", "step", SEM_BAND)
+        positive = results[f"{name}_curve_mean"].values > 0
+        axes.set_yscale("log" if log and positive.all() else "linear")
+    return add_legend(figure, SEM_BAND)
+
+
+@styled
+def allocation_over_time(panels: Panels, columns: int | None = None) -> Figure:
+    """The first learner's shares of the pulls, for the arms that deserve the most."""
+    titled = {f"{x.learner.values[0]}, {title}": x.isel(learner=0) for title, x in panels.items()}
+    figure, cells = panel_grid(titled, columns, "Steps n", "Share of the pulls")
+    colours: dict[str, str] = {}
+    for axes, results in cells:
+        mean, std = mean_and_std(results, "allocation_curve")
+        for index in np.sort(np.argsort(-results.optimal_allocation.values)[:ARMS_SHOWN]):
+            arm, name = results.isel(arm=index), f"arm {results.arm.values[index]}"
+            colour = colours.setdefault(name, PALETTE[len(colours) % len(PALETTE)])
+            line_with_band(axes, arm.step, mean[:, index], std[:, index], name, color=colour)
+            axes.plot(arm.step, arm.estimated_allocation_curve_mean, color=colour, linestyle="--")
+            axes.axhline(float(arm.optimal_allocation), color=colour, linestyle=":", linewidth=1)
+        for style, meaning in (("-", "realised"), ("--", "estimated optimum"), (":", "optimum")):
+            axes.plot([], [], color=GREY, linestyle=style, label=meaning)
+        axes.set_yscale("log")
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.1 / float(results.step[-1])))
+    return add_legend(figure, STD_BAND)
+
+
+@styled
+def frontier(panels: Panels, columns: int | None = None, steps: tuple[int, ...] = ()) -> Figure:
+    """Reward against error as w varies, at the end or at `steps`, beside the optimal frontier."""
+    figure, cells = panel_grid(panels, columns, "Estimation error ε", "Average reward ρ", False)
+    for axes, results in cells:
+        results, labels = results.sortby("w"), results.learner.values.tolist()
+        best = results.optimal_allocation.where(results.w < 1)
+        error = (results.true_std / best**0.5).mean("arm")
+        reward = (best * results.true_mean).sum("arm", skipna=False)
+        axes.plot(error, reward, color="black", linewidth=1, label="optimal allocation")
+        for label in labels:
+            for index, step in enumerate(steps or results.step.values[-1:]):
+                point = results.sel(learner=label, step=step)
+                style = look(label, labels) | ({"color": PALETTE[index]} if steps else {})
+                name = plain(label) + f", n={step}" * bool(steps)
+                x, y = point.error_curve_mean, point.reward_curve_mean
+                axes.plot(x, y, marker="o", markersize=3, label=name, **style)
+    return add_legend(figure)
