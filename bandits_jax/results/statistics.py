@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import stdtrit
 
 from bandits_jax.errors import require
 from bandits_jax.results.moments import COUNT, MEAN, mean_and_std
@@ -40,6 +39,8 @@ def summarize(results: xr.Dataset, settings: dict[str, Any] | None = None) -> pd
 
 def interval(samples: xr.DataArray, dim: str = "seed", level: float = 0.95) -> xr.Dataset:
     """The mean over `dim`, its standard error, and the ends of Student's interval."""
+    from scipy.special import stdtrit  # slow to load, and most commands never need it
+
     count = samples.sizes[dim]
     mean = samples.astype(float).mean(dim, skipna=False)
     sem = samples.astype(float).std(dim, ddof=1) / count**0.5 if count > 1 else mean * np.nan

@@ -1,0 +1,82 @@
+"""Simulate what is missing, then draw every figure and write the tables."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from bandits_jax.figures.style import save
+from bandits_jax.reproduce import paper_claims, poster
+from bandits_jax.reproduce.paper_figures import paper_figures
+from bandits_jax.reproduce.study import Study
+from bandits_jax.reproduce.verdicts import Claim, judge
+from bandits_jax.results.files import write_atomically, write_csv
+from bandits_jax.settings import ReproduceSettings
+
+Tables = dict[str, pd.DataFrame]
+
+
+def reproduce(settings: ReproduceSettings, folder: Path) -> str:
+    """Write everything under `folder`, and return the verdicts for printing."""
+    claims: Tables = {}
+    sections = []
+    if "paper" in settings.sources:
+        claims |= _paper(Study(settings, folder / "runs"), folder / "figures")
+    if "poster" in settings.sources:
+        runs = poster.simulate_poster(settings, folder / "runs" / "tradeoff")
+        for name, figure in poster.poster_figures(runs):
+            save(figure, folder / "figures" / f"poster_{name}")
+        claims["Poster"] = _judged(poster.poster_claims(runs))
+        table = poster.educational_table(runs)
+        write_csv(folder / "educational.csv", table)
+        title = "The educational table, on the synthetic 64-arm instance"
+        sections.append(f"### {title}\n\n{_markdown(table.drop(columns='instance'))}")
+
+    write_csv(folder / "claims.csv", pd.concat(claims, names=["scope"]).reset_index("scope"))
+    sections[:0] = [f"### {scope}\n\n{_markdown(_readable(x))}" for scope, x in claims.items()]
+    write_atomically(folder / "claims.md", ("\n\n".join(sections) + "\n").encode())
+    lines = []
+    for scope, table in claims.items():
+        lines += ["", scope, *(f"  {row.verdict:<21}{row.claim}" for row in table.itertuples())]
+    return "\n".join([*lines, "", f"Figures and claims.md are in {folder}"])
+
+
+def _paper(study: Study, figures: Path) -> Tables:
+    for number, figure in paper_figures(study):
+        save(figure, figures / f"figure_{number}")
+    model = study.settings.expert_model
+    claims = {
+        f"Paper: all four sizes, {model} experts": _judged(
+            paper_claims.main_claims(study, model, study.sizes)
+        )
+    }
+    for model in ("kernel_ridge", "kernel_ucb"):
+        small = paper_claims.main_claims(study, model, study.sizes[:1])
+        scope = f"Paper: 4 arms and 4 experts, {model} experts"
+        claims[scope] = _judged([*small, *paper_claims.remarks(study, model)])
+    return claims
+
+
+def _judged(claims: Iterable[Claim]) -> pd.DataFrame:
+    return pd.DataFrame(map(judge, claims))
+
+
+def _readable(claims: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        {
+            "Claim": row["claim"],
+            "Test": row["test"],
+            "Mean [95% interval]": "{mean:.3g} [{low:.3g}, {high:.3g}]".format(**row),
+            "Weakest cell": row["weakest_cell"],
+            "Cells for / against / all": "{cells_for} / {cells_against} / {cells}".format(**row),
+            "Verdict": f"**{row['verdict']}**",
+        }
+        for _, row in claims.iterrows()
+    ]
+    return pd.DataFrame(rows)
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    cells = table.map(lambda x: f"{x:.4g}" if isinstance(x, float) else str(x)).values.tolist()
+    rows = [list(table.columns), ["---"] * table.shape[1], *cells]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
