@@ -10,7 +10,7 @@ hydra:
   job:
     chdir: false
   run:
-    dir: ${out}
+    dir: .  # Hydra would make `out` even for a job that is then refused
   sweep:
     dir: ${out}
     subdir: .

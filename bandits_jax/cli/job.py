@@ -20,14 +20,13 @@ from bandits_jax.sweeps.interrupts import interruptible
 
 def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) -> None:
     hydra = HydraConfig.get()
-    root = Path(hydra.runtime.output_dir)
     values: Any = OmegaConf.to_container(config, resolve=True)
-    swept = {}
+    root, swept = Path(values.pop("out")), {}
     if hydra.mode == RunMode.MULTIRUN:
+        root = Path(hydra.sweep.dir)
         keys = [*swept_keys, *(key.lstrip("+") for key in hydra.sweeper.get("params") or {})]
         swept = {key: _swept_value(key, values, hydra.runtime.choices) for key in keys}
     folder = root / folder_name(swept)
-    del values["out"]
     learners = values.pop("learners", {})
     _log_to_stderr()
     try:

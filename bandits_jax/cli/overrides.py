@@ -1,5 +1,6 @@
 """Preparing the user's `key=value` words for Hydra, and refusing unknown ones with the choices."""
 
+import os
 import re
 from typing import Any
 
@@ -25,6 +26,7 @@ def prepare(command: str, words: list[str]) -> tuple[list[str], list[str]]:
             prepared.append(word)
             continue
         written_key, value = word.split("=", 1)
+        written_key = "out" if written_key == "hydra.run.dir" else written_key
         key = written_key.lstrip("+~")
         allowed = [*COMMANDS[command].keys.model_fields, *COMMANDS[command].groups, "out"]
         if (top := re.split(r"[./@]", key)[0]) != "hydra":
@@ -72,7 +74,8 @@ def _quoted(key: str, value: str, sweepable: bool) -> str:
     if value[:1] in ("'", '"') or value == "null":
         return value
     if key in PATH_KEYS or key == "title":
-        return ",".join(map(quote, value.split(",") if sweepable else [value]))
+        paths = value.split(",") if sweepable else [value]
+        return ",".join(quote(os.path.expanduser(path)) for path in paths)  # noqa: PTH111
     if PLAIN.fullmatch(value):
         return value
     return re.sub(r"[^,\[\]]+", lambda m: m[0] if PLAIN.fullmatch(m[0]) else quote(m[0]), value)

@@ -37,7 +37,10 @@ def paper_figures(study: Study) -> Iterator[tuple[str, Figure]]:
         }
 
     for index, configuration in enumerate(CONFIGURATIONS):
-        plain, (by_bias, ablation, over_time) = panels("plain", configuration), NUMBERS[configuration]
+        plain, (by_bias, ablation, over_time) = (
+            panels("plain", configuration),
+            NUMBERS[configuration],
+        )
         yield by_bias, cdm.reward_by_bias(plain)
         yield over_time, cdm.reward_over_time(plain)
         yield ablation, cdm.reward_by_bias(plain, top_half=panels("top_half", configuration))
@@ -64,7 +67,12 @@ def _draw_landscape(
         look = ("cividis", 0, 1) if label == "Value f" else ("PuOr", -0.71, 0.71)
         side = round(shade.size**0.5)
         image = axes.imshow(
-            shade.reshape(side, side), look[0], vmin=look[1], vmax=look[2], origin="lower", extent=(0, 1, 0, 1)
+            shade.reshape(side, side),
+            look[0],
+            vmin=look[1],
+            vmax=look[2],
+            origin="lower",
+            extent=(0, 1, 0, 1),
         )
         axes.figure.colorbar(image, ax=axes, label=label, shrink=0.8)
     arrows = {"color": "white", "edgecolor": "black", "linewidth": 0.6, "width": 0.014, "scale": 10}

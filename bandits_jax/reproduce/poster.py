@@ -23,17 +23,39 @@ log = logging.getLogger(__name__)
 FORCE = "forcing_balance"
 FRONTIER_STEPS = (100, 250, 750)
 # The shares of arms 4 and 5 as printed, and how far rounding could have moved them.
-PRINTED_SHARES = {0.9: ([0.0794, 0.8893], 5e-5), 0.95: ([0.0484, 0.9326], 5e-5), 0: ([0.41, 0.2], 5e-3)}
+PRINTED_SHARES = {
+    0.9: ([0.0794, 0.8893], 5e-5),
+    0.95: ([0.0484, 0.9326], 5e-5),
+    0: ([0.41, 0.2], 5e-3),
+}
 Runs = dict[str, xr.Dataset]
 
 
 def simulate_poster(settings: ReproduceSettings, folder: Path) -> Runs:
     rivals = {"ucb": UCB([1.0, 3.0]), "gafs_max": "gafs_max", "uniform": "uniform"}  # type: ignore[arg-type]
     jobs: dict[str, dict[str, Any]] = {
-        "five_arms": {"learners": [FORCE, "no_tracking"], "w": 0.9, "curve_points": 400, "save_curves": True},
-        "frontier": {"learners": [FORCE], "w": np.linspace(0, 0.95, 20).round(2), "steps": 750, "curve_points": 15},
-        "optimism": {"learners": {FORCE: FORCE, "naive_ucb": NaiveUCB(std_floor=[0.0, 0.01])}, "w": 0},  # type: ignore[arg-type]
-        "pessimism": {"learners": [FORCE, "naive_lcb"], "w": 1, "means": [0.7, 0.5], "stds": [0.5, 0.5]},
+        "five_arms": {
+            "learners": [FORCE, "no_tracking"],
+            "w": 0.9,
+            "curve_points": 400,
+            "save_curves": True,
+        },
+        "frontier": {
+            "learners": [FORCE],
+            "w": np.linspace(0, 0.95, 20).round(2),
+            "steps": 750,
+            "curve_points": 15,
+        },
+        "optimism": {
+            "learners": {FORCE: FORCE, "naive_ucb": NaiveUCB(std_floor=[0.0, 0.01])},
+            "w": 0,
+        },  # type: ignore[arg-type]
+        "pessimism": {
+            "learners": [FORCE, "naive_lcb"],
+            "w": 1,
+            "means": [0.7, 0.5],
+            "stds": [0.5, 0.5],
+        },
         "synthetic64": {"learners": {FORCE: FORCE} | rivals, "curve_points": 50}
         | catalog.read_conf("instance", "synthetic64"),
     }
@@ -121,5 +143,10 @@ def poster_claims(runs: Runs) -> Iterator[Claim]:
     for metric, name in (("rel_dcg", "RelDCG"), ("rank_error", "RankErr")):
         share = excess(gafs, metric) / gafs[metric].sel(learner="gafs_max", drop=True).mean("seed")
         measure = "share of GAFS-MAX's error saved"
-        yield Claim(f"w=0.95 costs no accuracy in {name} (synthetic)", measure, share.sel(w=0.95), above=-0.05)
+        yield Claim(
+            f"w=0.95 costs no accuracy in {name} (synthetic)",
+            measure,
+            share.sel(w=0.95),
+            above=-0.05,
+        )
         yield Claim(f"w=0.6 ranks better in {name} (synthetic)", measure, share.sel(w=0.6))

@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+# One compilation cache for the run, which its workers and the commands they start all share.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    _cache = tempfile.TemporaryDirectory()
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = _cache.name
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+os.environ |= {"JAX_NUM_CPU_DEVICES": "4", "JAX_NUMPY_RANK_PROMOTION": "raise"}
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+COMMAND = [sys.executable, "-m", "bandits_jax"]
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run `bandits-jax` in an empty folder, and insist on the exit status."""
+
+    def run(*words, status=0):
+        done = subprocess.run(
+            [*COMMAND, *words], cwd=tmp_path, capture_output=True, text=True, timeout=1500
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bandits_jax as bj
+from bandits_jax import catalog
+
+RNG = np.random.default_rng(0)
+GOLD = RNG.integers(3, size=150)
+ANSWERS = np.where(
+    RNG.random((150, 4)) < [0.9, 0.6, 0.3, 0], GOLD[:, None], RNG.integers(3, size=(150, 4))
+)
+ADVICE, REWARDS = np.eye(3)[ANSWERS], np.eye(3)[GOLD]
+LEARNERS = list(catalog.learner_configs("replay"))
+
+
+@pytest.fixture(scope="module")
+def results():
+    return bj.run_arrays(ADVICE, REWARDS, LEARNERS, seeds=8)
+
+
+def test_a_dense_table_equals_the_same_advice_as_arrays(results):
+    rows = [(t, w, ANSWERS[t, w], GOLD[t]) for t, w in np.ndindex(150, 4)]
+    table = pd.DataFrame(rows, columns=["task", "worker", "label", "gold"]).sample(
+        frac=1, random_state=0
+    )
+    np.testing.assert_array_equal(bj.run_replay(table, LEARNERS, seeds=8).reward, results.reward)
+
+
+def test_an_expert_who_is_always_absent_changes_nothing(results):
+    advice = np.insert(ADVICE, 1, np.nan, axis=1)
+    padded = bj.run_arrays(advice, REWARDS, LEARNERS, present=np.isfinite(advice[..., 0]), seeds=8)
+    np.testing.assert_array_equal(padded.reward, results.reward)
+    assert padded.expert.values.tolist() == [0, 2, 3, 4]
+
+
+def test_the_vote_and_the_constant_answer_are_exact(results):
+    votes = ADVICE.sum(1)
+    top = votes == votes.max(1, keepdims=True)
+    by_task = (top * REWARDS).sum(1) / top.sum(1)
+    np.testing.assert_allclose(results.task_reward_mean.sel(learner="wmv"), by_task, atol=1e-6)
+    np.testing.assert_allclose(results.reward.sel(learner="wmv"), by_task.mean(), atol=1e-6)
+    np.testing.assert_allclose(
+        results.reward.sel(learner="best_constant_arm"), REWARDS.mean(0).max(), atol=1e-6
+    )
+
+
+def test_the_report_finds_the_reliable_expert_and_gives_both_intervals(results):
+    experts = bj.expert_table(results)
+    assert experts.weight_pooled_cmab.idxmax() == experts.weight_meta_cmab.idxmax() == 0
+    np.testing.assert_allclose(experts.expert_reward, (ANSWERS == GOLD[:, None]).mean(0))
+    gain = bj.gains_over_vote(results).set_index("learner").loc["pooled_cmab"]
+    assert 0 < gain.low_over_tasks < gain.low_over_orders < gain.gain < gain.high_over_tasks
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1.5])
+def test_bad_numbers_are_refused_with_their_place(bad):
+    rewards = REWARDS.copy()
+    rewards[7, 2] = bad
+    with pytest.raises(bj.InputError, match=r"rewards\[7, 2\] is"):
+        bj.run_arrays(ADVICE, rewards)
+    with pytest.raises(bj.InputError, match=r"advice\[7, 0, 2\] is"):
+        bj.run_arrays(rewards[:, None], REWARDS)
