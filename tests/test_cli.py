@@ -13,7 +13,7 @@ QUICK = ["tradeoff", "learners=ucb", "steps=200", "curve_points=4", "chunk_seeds
 
 
 def test_a_multirun_names_its_folders_and_plots(cli, tmp_path):
-    words = "configuration=homogeneous,heterogeneous deltas=[0,0.5] seeds=4 steps=50".split()
+    words = ["configuration=homogeneous,heterogeneous", "deltas=[0,0.5]", "seeds=4", "steps=50"]
     learners = ["learners=[meta_cmab,wmv]", "learners.meta_cmab.ridge=5"]
     done = cli("cdm", "-m", *words, *learners, "out=mes résultats")
     assert done.stdout.count("Mean scaled reward") == 2 and " x cpu" in done.stderr

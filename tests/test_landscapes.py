@@ -31,7 +31,7 @@ def test_values_match_the_oracle_up_to_the_edges(grid):
 
 def test_values_have_the_known_spread():
     values = np.asarray(bj.arm_values(bj.sample_bandit(KEY, 2000), jnp.array(POINTS)))
-    assert 0 <= values.min() and values.max() <= 1
+    assert values.min() >= 0 and values.max() <= 1
     assert values.mean() == pytest.approx(0.5, abs=0.005)
     assert values.std() == pytest.approx(0.335, abs=0.005)
     assert values.reshape(-1, 4).max(1).mean() == pytest.approx(0.833, abs=0.005)

@@ -57,7 +57,8 @@ def test_kernels_load_no_heavy_library_and_start_no_back_end():
     ]
     script = f"""
 import sys, {", ".join(modules)}, jax._src.xla_bridge as bridge
-print({{"hydra", "matplotlib", "xarray", "pandas"}} & set(sys.modules), bridge.backends_are_initialized())"""
+heavy = {{"hydra", "matplotlib", "xarray", "pandas"}} & set(sys.modules)
+print(heavy, bridge.backends_are_initialized())"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set() False\n"
 
 

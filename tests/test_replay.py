@@ -48,7 +48,7 @@ def test_the_vote_and_the_constant_answer_are_exact(results):
 def test_the_report_finds_the_reliable_expert_and_gives_both_intervals(results):
     experts = bj.expert_table(results)
     assert experts.weight_pooled_cmab.idxmax() == experts.weight_meta_cmab.idxmax() == 0
-    np.testing.assert_allclose(experts.expert_reward, (ANSWERS == GOLD[:, None]).mean(0))
+    np.testing.assert_allclose(experts.expert_reward, (GOLD[:, None] == ANSWERS).mean(0))
     gain = bj.gains_over_vote(results).set_index("learner").loc["pooled_cmab"]
     assert 0 < gain.low_over_tasks < gain.low_over_orders < gain.gain < gain.high_over_tasks
 

@@ -96,4 +96,4 @@ def _written(value: object) -> str:
         return f"[{','.join(items if len(items) < 10 else [*items[:2], '...', items[-1]])}]"
     if isinstance(value, float):
         return f"{value:.3g}"
-    return {None: "null"}.get(value, str(value).lower())
+    return "null" if value is None else str(value).lower()

@@ -1,5 +1,7 @@
 """Figures of the collective decision-making experiment."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -21,7 +23,8 @@ def reward_by_bias(
         if top_half:
             means = top_half[title].scaled_reward.mean("seed")
             for label in (x for x in means.learner.values if x not in UNBANDED):
-                style = look(label) | {"linestyle": (0, (3, 1.2))}
+                style = look(label)
+                style["linestyle"] = (0, (3, 1.2))
                 axes.plot(
                     means.delta, means.sel(learner=label), label=f"{label}, best half", **style
                 )
@@ -34,7 +37,7 @@ def reward_over_time(panels: Panels, columns: int | None = None) -> Figure:
     """Scaled reward per step at the Δ nearest to 1/2, and where meta-CMAB overtakes."""
     middles = {
         title: x.isel(delta=int(abs(x.delta - 0.5).argmin("delta"))) for title, x in panels.items()
-    }  # type: ignore[arg-type]
+    }
     titled = {f"{t}, Δ={float(x.delta):.3g}".lstrip(", "): x for t, x in middles.items()}
     figure, cells = panel_grid(titled, columns, "Step", "Scaled reward per step")
     for axes, results in cells:
@@ -57,7 +60,7 @@ def weights_by_reward(results: xr.Dataset, learners: tuple[str, ...]) -> Figure:
     for axes, label in cells:
         weights = shown.expert_weight.sel(learner=label).values
         weights = weights / np.abs(weights).sum(1, keepdims=True)
-        dots = {"s": 5, "linewidths": 0, "rasterized": True}
+        dots: dict[str, Any] = {"s": 5, "linewidths": 0, "rasterized": True}
         axes.scatter(rewards[~best], weights[~best], color=GREY, alpha=0.4, label="expert", **dots)
         axes.scatter(rewards[best], weights[best], color=RED, label="best of its run", **dots)
         fit, ends = np.polyfit(rewards.ravel(), weights.ravel(), 1), [rewards.min(), rewards.max()]

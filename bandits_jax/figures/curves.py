@@ -33,5 +33,5 @@ def smoothed(results: xr.Dataset, points: int = 100) -> xr.Dataset:
     if window < 2:
         return results
     curves = results[[name for name in results if "step" in results[name].dims]]
-    averaged = curves.coarsen(step=window, boundary="pad", coord_func="max").mean()  # type: ignore[attr-defined]
+    averaged = curves.coarsen(step=window, boundary="pad", coord_func="max").mean()
     return results.drop_dims("step").merge(averaged, compat="override")

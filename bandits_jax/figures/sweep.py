@@ -98,7 +98,8 @@ def _panels(jobs: Sequence[xr.Dataset]) -> tuple[Panels, int | None]:
     def order(pair: tuple[dict[str, Any], xr.Dataset]) -> list[tuple[float, str]]:
         return [(x, "") if isinstance(x, int | float) else (0, str(x)) for x in pair[0].values()]
 
-    panels, pairs = {}, sorted(zip(_differences(jobs), jobs, strict=True), key=order)
+    panels: dict[str, xr.Dataset] = {}
+    pairs = sorted(zip(_differences(jobs), jobs, strict=True), key=order)
     for settings, job in pairs:
         name = config_of(job).get("title")
         parts = [

@@ -69,7 +69,8 @@ def frontier(panels: Panels, columns: int | None = None, steps: tuple[int, ...] 
         for label in labels:
             for index, step in enumerate(steps or results.step.values[-1:]):
                 point = results.sel(learner=label, step=step)
-                style = look(label, labels) | ({"color": PALETTE[index]} if steps else {})
+                style = look(label, labels)
+                style["color"] = PALETTE[index] if steps else style["color"]
                 name = plain(label) + f", n={step}" * bool(steps)
                 x, y = point.error_curve_mean, point.reward_curve_mean
                 axes.plot(x, y, marker="o", markersize=3, label=name, **style)

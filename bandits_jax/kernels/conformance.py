@@ -48,9 +48,10 @@ def check_learner(learner: Learner) -> None:
         ),
     }
     for case, (problem, extras) in cases.items():
-        rounds = jax.vmap(lambda *x, p=problem: Round.of(p, *x))(advice, *extras)  # type: ignore[misc]
+        rounds = jax.vmap(lambda *x, p=problem: Round.of(p, *x))(advice, *extras)
         check_shapes(learner, jax.tree.map(lambda x: x[0], rounds), f"{name}, {case}")
-        _check_values(*_play(learner, rounds), f"{name}, {case}")
+        probabilities, states = _play(learner, rounds)
+        _check_values(probabilities, states, f"{name}, {case}")
 
 
 def check_shapes(learner: Learner, round: Round, name: str) -> None:

@@ -1,6 +1,7 @@
 """Figures 1 to 10 and A.1 to A.15 of Abels et al."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -75,7 +76,13 @@ def _draw_landscape(
             extent=(0, 1, 0, 1),
         )
         axes.figure.colorbar(image, ax=axes, label=label, shrink=0.8)
-    arrows = {"color": "white", "edgecolor": "black", "linewidth": 0.6, "width": 0.014, "scale": 10}
+    arrows: dict[str, Any] = {
+        "color": "white",
+        "edgecolor": "black",
+        "linewidth": 0.6,
+        "width": 0.014,
+        "scale": 10,
+    }
     axes.quiver(*np.meshgrid(line, line, indexing="ij"), *np.asarray(bandit[0]), zorder=3, **arrows)
     axes.set(xlim=(-0.13, 1.13), ylim=(-0.13, 1.13), xticks=line[::2], yticks=line[::2], aspect=1)
     axes.set(xlabel="Context $x_1$", ylabel="Context $x_2$")
@@ -113,8 +120,8 @@ def _biased_landscapes(key: jax.Array) -> Figure:
         if bandit is not None:
             _draw_landscape(axes, bandit, np.asarray(arm_values(bandit, points)))
             continue
-        pairs = jax.jit(jax.vmap(_random_pair))(jax.random.split(key, RANDOM_PAIRS))
-        axes.scatter(*pairs, s=2, color=BLUE, alpha=0.3, linewidths=0, rasterized=True)
+        apart, alike = jax.jit(jax.vmap(_random_pair))(jax.random.split(key, RANDOM_PAIRS))
+        axes.scatter(apart, alike, s=2, color=BLUE, alpha=0.3, linewidths=0, rasterized=True)
         axes.set(xlabel="Scaled distance", ylabel="Correlation of values")
     return figure
 
@@ -125,7 +132,7 @@ def _random_pair(key: jax.Array) -> tuple[jax.Array, jax.Array]:
     cauchy = jax.random.cauchy(cauchy_key, truth[:, 0].shape)
     other = rotate(truth, cauchy, jax.random.uniform(rho_key, minval=-1))
     values = [arm_values(bandit, points)[:, 0] for bandit in (truth, other)]
-    return distance(truth, other), jnp.corrcoef(*values)[0, 1]
+    return distance(truth, other), jnp.corrcoef(jnp.stack(values))[0, 1]
 
 
 @styled

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 
 from bandits_jax import catalog
 from bandits_jax.figures import tradeoff
-from bandits_jax.kernels.tradeoff.learners import UCB, NaiveUCB
 from bandits_jax.reproduce.study import run_keys
 from bandits_jax.reproduce.verdicts import Claim
 from bandits_jax.settings import ReproduceSettings
@@ -32,7 +31,12 @@ Runs = dict[str, xr.Dataset]
 
 
 def simulate_poster(settings: ReproduceSettings, folder: Path) -> Runs:
-    rivals = {"ucb": UCB([1.0, 3.0]), "gafs_max": "gafs_max", "uniform": "uniform"}  # type: ignore[arg-type]
+    built_in = catalog.learner_configs("tradeoff")
+    rivals = {
+        "ucb": built_in["ucb"] | {"exploration": [1.0, 3.0]},
+        "gafs_max": "gafs_max",
+        "uniform": "uniform",
+    }
     jobs: dict[str, dict[str, Any]] = {
         "five_arms": {
             "learners": [FORCE, "no_tracking"],
@@ -47,9 +51,12 @@ def simulate_poster(settings: ReproduceSettings, folder: Path) -> Runs:
             "curve_points": 15,
         },
         "optimism": {
-            "learners": {FORCE: FORCE, "naive_ucb": NaiveUCB(std_floor=[0.0, 0.01])},
+            "learners": {
+                FORCE: FORCE,
+                "naive_ucb": built_in["naive_ucb"] | {"std_floor": [0.0, 0.01]},
+            },
             "w": 0,
-        },  # type: ignore[arg-type]
+        },
         "pessimism": {
             "learners": [FORCE, "naive_lcb"],
             "w": 1,

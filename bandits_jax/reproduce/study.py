@@ -53,8 +53,9 @@ class Study:
     def _results(self, model: str, variant: str, configuration: str, size: Size) -> xr.Dataset:
         name = f"{model}/{variant}/configuration={configuration},arms={size[0]},experts={size[1]}"
         log.info("\n%s", name)
+        keys: dict[str, Any] = {"learners": PAPER_LEARNERS, "curve_points": 1}
         results = run_cdm(
-            **{"learners": PAPER_LEARNERS, "curve_points": 1} | VARIANTS[variant],
+            **keys | VARIANTS[variant],
             **run_keys(self.settings),
             steps=self.settings.steps,
             expert_model=model,

@@ -29,8 +29,8 @@ BLOCK_FLOATS = 2e7
 class Inputs(Algorithm):
     scenario: Scenario
     learners: Learners
-    deltas: Float[np.ndarray, " deltas"]
-    noises: Float[np.ndarray, "*levels"]
+    deltas: Float[Array, " deltas"]
+    noises: Float[Array, "*levels"]
     deltas_at_once: int
 
 
@@ -44,11 +44,12 @@ def run_cdm(
 def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
     scenario = scenario_of(settings)
     lineup = make_lineup("cdm", learners, scenario.problem)
-    noises = np.squeeze(settings.confidence_noise)
+    deltas: Any = np.array(settings.deltas)
+    noises: Any = np.squeeze(settings.confidence_noise)
     cases = ("delta", "confidence_noise")[: 1 + noises.ndim]
     references = ("linear_oracle",) * settings.linear_oracle + REFERENCE_ROWS
     fixed = xr.Dataset(
-        coords=dict(zip(cases, (settings.deltas, noises), strict=False))
+        coords=dict(zip(cases, (deltas, noises), strict=False))
         | lineup.coords(references)
         | {
             "expert": np.arange(settings.experts),
@@ -65,7 +66,7 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
         settings,
         lineup,
         _one_seed,
-        Inputs(scenario, lineup.entries, np.array(settings.deltas), noises, deltas_at_once),
+        Inputs(scenario, lineup.entries, deltas, noises, deltas_at_once),
         finals=dict.fromkeys(METRICS, (*cases, "learner"))
         | dict.fromkeys(("expert_distance", "expert_reward"), ("delta", "expert"))
         | {"expert_weight": (*cases, "learner", "expert")},
@@ -78,7 +79,7 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
 
 
 def scenario_of(settings: CdmSettings) -> Scenario:
-    shared = {field.name for field in dataclasses.fields(Scenario)} & set(CdmSettings.model_fields)  # type: ignore[arg-type]
+    shared = {field.name for field in dataclasses.fields(Scenario)} & set(CdmSettings.model_fields)
     kept = max(1, math.ceil(round(settings.keep_top * settings.experts, 9)))
     advice_floats = len(settings.deltas) * settings.arms * settings.experts
     return Scenario(
@@ -94,7 +95,7 @@ def scenario_of(settings: CdmSettings) -> Scenario:
 def _fit_memory(
     settings: CdmSettings, scenario: Scenario, playing: int
 ) -> tuple[Scenario, int, int]:
-    """Choose how many experts and Δ go together; also return the floats that one seed then holds."""
+    """Choose how many experts and Δ go together, and count the floats that a seed holds."""
     arms, experts, samples = settings.arms, settings.experts, settings.training_samples
     disjoint = settings.formulation == "disjoint"
     points = (POINTS_PER_CELL * (settings.grid - 1)) ** 2 * (1 if disjoint else arms)

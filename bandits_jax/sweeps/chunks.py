@@ -20,7 +20,7 @@ PADDING = -1
 
 
 class Tally(NamedTuple):
-    """Finished seeds. It is replaced, never changed, so an interrupt cannot leave it half updated."""
+    """Finished seeds. Being immutable, it cannot be left half updated by an interrupt."""
 
     finals: tuple[dict[str, np.ndarray], ...] = ()
     curves: dict[str, Moments] | None = None

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import inspect
 import itertools
+import math
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +27,12 @@ LearnerChoice = str | Sequence[str] | Mapping[str, Any] | None
 """Built-in names, or a mapping from labels to learners, built-in names or Hydra configs."""
 
 RESERVED = ("best_expert", "worst_expert", "random", "linear_oracle", "best_constant_arm")
-_FIELD_KINDS = {"float": numbers.Real, "int": numbers.Integral, "bool": bool | np.bool_, "str": str}
+_FIELD_KINDS: dict[str, Any] = {
+    "float": numbers.Real,
+    "int": numbers.Integral,
+    "bool": bool | np.bool_,
+    "str": str,
+}
 
 
 class Lineup(NamedTuple):
@@ -62,7 +68,9 @@ def as_mapping(experiment: str, learners: LearnerChoice) -> dict[str, Any]:
 def make_lineup(experiment: str, learners: LearnerChoice, problem: Problem | None) -> Lineup:
     chosen = as_mapping(experiment, learners)
     require(bool(chosen), "learners", "[]", "at least one learner")
-    entries, rows, swept, config = {}, {}, {}, {}
+    entries, rows = {}, {}
+    swept: dict[str, dict[str, Any]] = {}
+    config: dict[str, Any] = {}
     for name, choice in chosen.items():
         require(name not in RESERVED, "learners", name, f"named otherwise than {RESERVED}")
         algorithm = _build(experiment, name, choice)
@@ -168,8 +176,8 @@ def _check_kinds(prefix: str, algorithm: Algorithm) -> None:
         elif (kind := _kind(field)) in _FIELD_KINDS:
             scalar = value.item() if hasattr(value, "item") else value
             fits = isinstance(scalar, _FIELD_KINDS[kind]) and (
-                kind != "float" or np.isfinite(scalar)
-            )  # type: ignore[arg-type]
+                kind != "float" or math.isfinite(scalar)
+            )
             require(
                 fits, prefix + field.name, value, "a finite number" if kind == "float" else kind
             )

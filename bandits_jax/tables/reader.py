@@ -84,7 +84,7 @@ class Table(NamedTuple):
 def read_table(
     source: str | pd.DataFrame, header: bool = True, expected: Sequence[int | str] = ()
 ) -> Table:
-    """Read a table whose header, if it has one, is the first row that names an `expected` column."""
+    """Read a table, whose header is the first row that names the most `expected` columns."""
     if isinstance(source, pd.DataFrame):
         text = source.astype(object).where(source.notna(), "").map(str).to_numpy()
         cells = pd.DataFrame(text, dtype=str).apply(lambda column: column.str.strip())

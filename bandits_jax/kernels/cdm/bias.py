@@ -4,7 +4,7 @@ import math
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
 from bandits_jax.kernels.draws import keys_at, subkey
@@ -12,11 +12,10 @@ from bandits_jax.kernels.draws import keys_at, subkey
 # Closer together at the ends, where the distance bends most.
 KNOTS = tuple(math.cos(j * math.pi / 8) for j in range(9))
 POINTS_PER_CELL = 4
+Scalar = Float[Array, ""] | float
 
 
-def rotate(
-    bandit: Bandit, cauchy: Float[Array, "arms grid grid"], rho: Float[ArrayLike, ""]
-) -> Bandit:
+def rotate(bandit: Bandit, cauchy: Float[Array, "arms grid grid"], rho: Scalar) -> Bandit:
     """Turn each gradient by 2·atan2((1 - rho)·cauchy, 1 + rho): not at all at 1, around at -1."""
     # Flat rows of gradients, so that a CPU vectorises along them.
     gradients = bandit.reshape(len(bandit), -1)
@@ -36,7 +35,7 @@ def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Arr
     return ((arm_values(other, points) - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()
 
 
-def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Float[ArrayLike, ""]) -> Bandit:
+def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
     """A copy of `bandit` whose gradients are turned at random until it lies `target` away.
 
     The distance curve does not depend on `target`, so mapping over targets computes it once.
@@ -59,8 +58,8 @@ def spread_bandits(
     key: PRNGKeyArray,
     truth: Bandit,
     experts: int,
-    delta: Float[ArrayLike, ""],
-    spread: Float[ArrayLike, ""],
+    delta: Scalar,
+    spread: Scalar,
 ) -> Float[Array, "experts arms 2 grid grid"]:
     """Bandits evenly spaced over Δ ± spread·min(Δ, 1 - Δ): homogeneous at 0, heterogeneous at 1."""
     places = jnp.linspace(-1, 1, experts) if experts > 1 else jnp.zeros(1)
@@ -72,8 +71,8 @@ def polarized_bandits(
     key: PRNGKeyArray,
     truth: Bandit,
     experts: int,
-    delta: Float[ArrayLike, ""],
-    radius: Float[ArrayLike, ""],
+    delta: Scalar,
+    radius: Scalar,
 ) -> Float[Array, "experts arms 2 grid grid"]:
     """Two camps, each `radius` from its centre; the centres lie at Δ ± min(Δ, 1 - Δ)."""
     if experts == 1:
@@ -88,7 +87,7 @@ def polarized_bandits(
     )
 
 
-def _targets(delta: Float[ArrayLike, ""], places: Float[Array, " n"]) -> Float[Array, " n"]:
+def _targets(delta: Scalar, places: Float[Array, " n"]) -> Float[Array, " n"]:
     targets = delta + places * jnp.minimum(delta, 1 - delta)
     # Rounding must not hide a target of 1, which alone means the exact inverse.
     return jnp.where(targets > 1 - 1e-6, 1, jnp.maximum(targets, 0))

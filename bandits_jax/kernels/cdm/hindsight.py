@@ -48,7 +48,7 @@ def survey(world: World) -> Survey:
 def hindsight_confidence(
     key: PRNGKeyArray, totals: Baselines, noise: Float[Array, ""]
 ) -> Float[Array, " experts"]:
-    """Appendix E: scaled reward, bent so that the uniform policy has 1/2, then blurred by `noise`."""
+    """Appendix E: scaled reward, bent to give the uniform policy 1/2, then blurred by `noise`."""
     span = totals.best - totals.worst
     scaled = jnp.clip((totals.experts - totals.worst) / span, 0, 1)
     uniform = jnp.clip((totals.uniform - totals.worst) / span, 1e-6, 1 - 1e-6)
@@ -79,7 +79,7 @@ class LinearOracle(Learner):
 
 
 def linear_oracle(sums: Survey, kept: Int[Array, " kept"] | None) -> LinearOracle:
-    """The minimum-norm least-squares fit of every arm's true value to the kept experts' features."""
+    """The minimum-norm least-squares fit of the true values to the kept experts' features."""
     gram, moment = sums.gram, sums.moment
     if kept is not None:
         experts = len(sums.totals.experts)

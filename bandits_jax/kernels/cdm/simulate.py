@@ -19,7 +19,7 @@ REFERENCE_ROWS = ("best_expert", "worst_expert", "random")
 
 
 class Run(NamedTuple):
-    """Rows are the learners sorted by label, `linear_oracle` if asked for, then `REFERENCE_ROWS`."""
+    """Rows are the learners sorted by label, any `linear_oracle`, then `REFERENCE_ROWS`."""
 
     scaled_reward: Float[Array, " rows"]
     reward: Float[Array, " rows"]

@@ -10,7 +10,7 @@ from bandits_jax.kernels.protocol import Learner, Problem, Round
 
 
 class Inverted(Learner):
-    """Show `learner` every expert twice: as they are, and with advice 1 - ξ and confidence 1 - c."""
+    """Show `learner` every expert, and an opposite with advice 1 - ξ and confidence 1 - c."""
 
     learner: Learner
 

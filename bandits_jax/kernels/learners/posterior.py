@@ -24,7 +24,7 @@ class Deferred(NamedTuple):
     left: Float[Array, "steps features"]
     right: Float[Array, "steps features"]
     shift: Float[Array, " features"]
-    count: Int[Array, ""]
+    filled: Int[Array, ""]
 
 
 class Posterior(NamedTuple):
@@ -73,10 +73,10 @@ def observe(
         )
     direction = spread - matmul(matmul(deferred.right, spread), deferred.left)
     deferred = Deferred(
-        lax.dynamic_update_index_in_dim(deferred.left, shrink * direction, deferred.count, 0),
-        lax.dynamic_update_index_in_dim(deferred.right, spread, deferred.count, 0),
+        lax.dynamic_update_index_in_dim(deferred.left, shrink * direction, deferred.filled, 0),
+        lax.dynamic_update_index_in_dim(deferred.right, spread, deferred.filled, 0),
         deferred.shift + gain * error * direction,
-        deferred.count + 1,
+        deferred.filled + 1,
     )
     # A loop of at most one turn updates the root in place; `cond` would copy it at every step.
     return lax.while_loop(_is_full, _apply_deferred, Posterior(mean, root, deferred))
@@ -90,7 +90,7 @@ def weights(posterior: Posterior) -> Float[Array, " features"]:
 
 def _is_full(posterior: Posterior) -> Array:
     assert posterior.deferred is not None
-    return posterior.deferred.count == DEFERRED_STEPS
+    return posterior.deferred.filled == DEFERRED_STEPS
 
 
 def _apply_deferred(posterior: Posterior) -> Posterior:

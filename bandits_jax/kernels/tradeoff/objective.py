@@ -1,10 +1,10 @@
 """The objective f = w·reward - (1 - w)·error of an allocation of pulls over the arms."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, Float
 
 Arms = Float[Array, " arms"]
-Scalar = Float[ArrayLike, ""]
+Scalar = Float[Array, ""] | float
 
 
 def average_reward(allocation: Arms, means: Arms) -> Float[Array, ""]:

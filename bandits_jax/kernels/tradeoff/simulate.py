@@ -112,11 +112,10 @@ def simulate_tradeoff(
             solver.solve(means, stds, goal.w, goal.lambda_min).allocation,
         )
 
-    return Trial(
-        *jax.vmap(jax.vmap(measure))(pulls, means, stds),
-        *jax.vmap(objective.ranking_errors, (0, None))(means[:, -1], arms.means),
-        valid=pulls[:, -1].sum(1) == stops[-1],
-    )
+    over_time = jax.vmap(jax.vmap(measure))(pulls, means, stds)
+    ranking = jax.vmap(objective.ranking_errors, (0, None))(means[:, -1], arms.means)
+    # An arm outside the range pulls nothing, which shows in the total.
+    return Trial._make((*over_time, *ranking, pulls[:, -1].sum(1) == stops[-1]))
 
 
 def _pull(

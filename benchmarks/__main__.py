@@ -1,0 +1,27 @@
+"""`python -m benchmarks [SUITE ...]`, from the repository's root, prints Markdown tables."""
+
+import argparse
+import os
+from pathlib import Path
+
+from benchmarks import suites
+
+SUITES = "shapes options learners kernel_ucb sizes tradeoff replay commands limits".split()  # noqa: SIM905
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument(
+        "suites", nargs="*", help=f"any of {', '.join(SUITES)}, or all; default: shapes"
+    )
+    parser.add_argument(
+        "--yardstick",
+        type=Path,
+        help="a script to time too; it takes ARMS EXPERTS SEEDS DELTAS and prints runs_per_s=RATE",
+    )
+    arguments = parser.parse_args()
+    chosen = SUITES if arguments.suites == ["all"] else arguments.suites or ["shapes"]
+    if unknown := set(chosen) - set(SUITES):
+        parser.error(f"unknown suite {unknown.pop()}")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    for name in chosen:
+        getattr(suites, name)(*[arguments.yardstick] * (name == "shapes"))

@@ -1,0 +1,229 @@
+"""The benchmark's tables. One run is one seed at one Δ, with set-up and all its learners."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bandits_jax import catalog
+from benchmarks import baselines
+from benchmarks.timing import best_seconds, isolated, show, time_job
+from scripts.synthetic_table import synthetic_table
+
+PAPER = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
+# Arms and experts, with the seeds that a plain `vmap` of whole runs handles best on CPU and GPU.
+SHAPES = {(4, 4): (16, 1024), (32, 4): (8, 1024), (4, 32): (4, 128), (32, 32): (2, 128)}
+OPTIONS: list[dict[str, Any]] = [
+    {"configuration": "polarized"},
+    {"expert_model": "oracle"},
+    {"advice": "probability"},
+    {"confidence": "hindsight"},
+    {"confidence": "hindsight", "confidence_noise": 1},
+    {"confidence": "self_reported"},
+    {"keep_top": 0.5},
+    {"linear_oracle": True},
+    {"formulation": "disjoint"},
+]
+
+
+def cdm(arms: int = 4, experts: int = 4, **keys: Any) -> dict[str, Any]:
+    timed = isolated(time_job, "cdm", arms=arms, experts=experts, **{"learners": PAPER} | keys)
+    runs = timed.pop("seeds_per_s") * np.size(keys.get("deltas", range(13)))
+    return {"runs/s": runs, "compile s": timed["compile_s"], "peak GB": timed["peak_gb"]}
+
+
+def shapes(yardstick: Path | None = None) -> None:
+    rows = []
+    on_gpu = isolated(_backend) != "cpu"
+    for (arms, experts), seeds in SHAPES.items():
+        numpy = isolated(baselines.numpy_runs_per_s, arms, experts)
+        for count, keys in ((13, {}), (1, {"deltas": 0.25})):
+            row = {"arms": arms, "experts": experts, "Δ values": count} | cdm(arms, experts, **keys)
+            row |= {"NumPy runs/s": numpy, "× NumPy": row["runs/s"] / numpy}
+            if yardstick:
+                batch = seeds[on_gpu] * 13 // count
+                plain = baselines.script_runs_per_s(yardstick, arms, experts, batch, count)
+                row |= {"plain JAX runs/s": plain, "× plain JAX": row["runs/s"] / plain}
+            rows.append(row)
+    show("The paper's four learners", rows)
+    rows = []
+    for arms, experts in SHAPES:
+        ours = 1000 * cdm(arms, experts, learners=["meta_cmab"])["runs/s"]
+        peer = isolated(baselines.peer_linucb_steps_per_s, arms, experts)
+        rates = {"steps/s": ours, "contextualbandits steps/s": peer, "ratio": ours / peer}
+        rows.append({"arms": arms, "experts": experts} | rates)
+    show("LinUCB alone", rows)
+
+
+def options() -> None:
+    cases = {" ".join(f"{k}={v}".lower() for k, v in x.items()): x for x in OPTIONS}
+    _costs("Options, as multiples of the default's cost", {"default": {}} | cases)
+
+
+def learners() -> None:
+    names = ["meta_cmab", *(x for x in catalog.learner_configs("cdm") if x != "meta_cmab")]
+    _costs(
+        "Each learner alone, as multiples of meta_cmab's cost",
+        {x: {"learners": [x]} for x in names},
+    )
+
+
+def kernel_ucb() -> None:
+    rows = []
+    for arms, experts in SHAPES:
+        row = cdm(arms, experts, expert_model="kernel_ucb", deltas=0.25)
+        numpy = isolated(baselines.numpy_runs_per_s, arms, experts, True)
+        rates = {"NumPy runs/s": numpy, "× NumPy": row["runs/s"] / numpy}
+        rows.append({"arms": arms, "experts": experts} | row | rates)
+    row = cdm(32, 32, expert_model="kernel_ucb", deltas=0.25, seeds=1)
+    show("kernel_ucb experts, one Δ", [*rows, {"arms": 32, "experts": "32, one seed"} | row])
+
+
+def sizes() -> None:
+    cases: list[dict[str, Any]] = [
+        {"arms": 7, "experts": 50},
+        {"arms": 100, "experts": 3},
+        {"experts": 200},
+        {"seeds": 1},
+        {"seeds": 1, "deltas": 0.25},
+        {"seeds": 1000},
+        {"seeds": 10_000},
+        {"seeds": 16, "steps": 10_000},
+        {"seeds": 16, "steps": 100_000},
+        {"arms": 32, "experts": 32, "seeds": 200},
+    ]
+    rows = [{"keys": " ".join(f"{k}={v}" for k, v in x.items())} | cdm(**x) for x in cases]
+    show("Other sizes", rows)
+
+
+def tradeoff() -> None:
+    scipy = isolated(baselines.scipy_forcing_balance_steps_per_s)
+    synthetic = catalog.read_conf("instance", "synthetic64") | {"w": 0.95}
+    cases: dict[str, dict[str, Any]] = {
+        x: {"learners": [x]} for x in catalog.learner_configs("tradeoff")
+    }
+    force = cases["forcing_balance"]
+    cases |= {
+        "forcing_balance, Bernoulli": force
+        | {"rewards": "bernoulli", "means": [0.1, 0.3, 0.5, 0.6, 0.7]},
+        "forcing_balance, 1,000,000 steps": force | {"steps": 1_000_000},
+        "forcing_balance, 64 synthetic arms": force | synthetic,
+    }
+    rows = []
+    for name, keys in cases.items():
+        timed = isolated(time_job, "tradeoff", **keys)
+        rate = timed["seeds_per_s"] * keys.get("steps", 10_000)
+        rows.append(
+            {
+                "learner": name,
+                "steps/s": rate,
+                "compile s": timed["compile_s"],
+                "peak GB": timed["peak_gb"],
+            }
+        )
+    show(
+        "Trade-off, five arms unless stated",
+        [*rows, {"learner": "SciPy solve at each step", "steps/s": scipy}],
+    )
+
+
+def replay() -> None:
+    rows = []
+    for tasks, workers, seeds, names in (
+        (3300, 720, 100, PAPER),
+        (3300, 720, 100, ["meta_cmab"]),
+        (3300, 720, 100, ["pooled_cmab"]),
+        (33_000, 720, 10, PAPER),
+        (10_000, 5000, 1, PAPER),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            synthetic_table(tasks, workers, answers=8).to_csv(
+                path := f"{folder}/t.csv", index=False
+            )
+            timed = isolated(time_job, "replay", table=path, seeds=seeds, learners=names)
+        case = {"tasks": tasks, "workers": workers, "orders": seeds, "learners": ", ".join(names)}
+        costs = {"compile s": timed["compile_s"], "peak GB": timed["peak_gb"]}
+        rows.append(case | {"seconds": seeds / timed["seeds_per_s"]} | costs)
+    show("Replay of synthetic tables, 3 arms and 8 answers to a task", rows)
+
+
+def commands() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
+
+        def seconds(words: str, repeats: int) -> float:
+            command = [sys.executable, "-m", "bandits_jax", *words.split()]
+            return best_seconds(
+                lambda: subprocess.run(
+                    command, cwd=folder, env=environment, check=True, capture_output=True
+                ),
+                repeats,
+            )
+
+        cases = {"cdm --help": ("cdm --help", 3), "cdm, cold cache": ("cdm", 1), "cdm": ("cdm", 3)}
+        rows = [{"command": name, "seconds": seconds(*case)} for name, case in cases.items()]
+        kernel = isolated(_kernel_seeds_per_s)
+        seeds = int(100 * kernel)
+        elapsed = seconds(f"cdm seeds={seeds}", 1)
+    share = {"share of the bare kernel's rate": seeds / elapsed / kernel}
+    show("Whole commands", [*rows, {"command": f"cdm seeds={seeds}", "seconds": elapsed} | share])
+
+
+def limits() -> None:
+    show("This machine's limits, through JAX", [isolated(_limits)])
+
+
+def _costs(title: str, cases: dict[str, dict[str, Any]]) -> None:
+    rates = {
+        f"{arms} arms, {experts} experts": [
+            cdm(arms, experts, seconds=1.5, **x)["runs/s"] for x in cases.values()
+        ]
+        for arms, experts in ((4, 4), (32, 32))
+    }
+    rows = [
+        {"case": name}
+        | {size: f"{x[0] / x[i]:.2f} ({x[i]:,.0f} runs/s)" for size, x in rates.items()}
+        for i, name in enumerate(cases)
+    ]
+    show(title, rows)
+
+
+def _backend() -> str:
+    import jax
+
+    return jax.default_backend()
+
+
+def _kernel_seeds_per_s() -> float:
+    """The default job's compiled chunks, back to back, with nothing done about their results."""
+    import jax
+
+    from bandits_jax.settings import CdmSettings
+    from bandits_jax.sweeps.cdm import cdm_job
+    from bandits_jax.sweeps.chunks import compile_chunk
+    from bandits_jax.sweeps.machine import make_plan, setup
+
+    setup()
+    plan = make_plan(job := cdm_job(CdmSettings(), None), 100_000, None)
+    start, seeds = compile_chunk(job, plan), range(plan.chunk_seeds * len(plan.devices))
+    elapsed = best_seconds(lambda: jax.block_until_ready([start(seeds) for _ in range(100)]), 1)
+    return 100 * len(seeds) / elapsed
+
+
+def _limits() -> dict[str, float]:
+    import jax
+    import jax.numpy as jnp
+
+    square, long = jnp.ones((3072, 3072)), jnp.ones(200_000_000)
+    product, total = jax.jit(lambda x: jnp.matmul(x, x, precision="highest")), jax.jit(jnp.sum)
+    return {
+        "float32 GFLOP/s": 2
+        * 3072**3
+        / best_seconds(lambda: product(square).block_until_ready())
+        / 1e9,
+        "memory GB/s": long.nbytes / best_seconds(lambda: total(long).block_until_ready()) / 1e9,
+    }
