@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from bandits_jax.figures.curves import SEM_BAND, STD_BAND, UNBANDED, Panels, draw_learners, smoothed
+from bandits_jax.figures.curves import STD_BAND, UNBANDED, Panels, draw_learners, draw_over_time
 from bandits_jax.figures.style import GREY, RED, add_legend, look, panel_grid, styled
 
 BIAS = "Bias Δ (distance from the true bandit)"
@@ -41,12 +41,12 @@ def reward_over_time(panels: Panels, columns: int | None = None) -> Figure:
     titled = {f"{t}, Δ={float(x.delta):.3g}".lstrip(", "): x for t, x in middles.items()}
     figure, cells = panel_grid(titled, columns, "Step", "Scaled reward per step")
     for axes, results in cells:
-        draw_learners(axes, smoothed(results), "scaled_reward_curve", "step", SEM_BAND)
+        band = draw_over_time(axes, results, "scaled_reward_curve")
         step = results.crossover_step.to_series().get("meta_cmab", np.nan)
         if np.isfinite(step):
             label = "meta_cmab overtakes best_expert"
             axes.axvline(step, color=GREY, linewidth=1, label=label)
-    return add_legend(figure, SEM_BAND)
+    return add_legend(figure, band)
 
 
 @styled

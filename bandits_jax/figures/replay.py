@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from bandits_jax.figures.curves import SEM_BAND, Panels, draw_learners, smoothed
+from bandits_jax.figures.curves import Panels, draw_over_time
 from bandits_jax.figures.style import BLUE, GREY, RED, add_legend, look, panel_grid, plain, styled
 from bandits_jax.results.statistics import VOTE, gains_over_vote, most_and_least_trusted
 
@@ -14,8 +14,8 @@ EXPERTS_SHOWN = 10
 def learning_curves(panels: Panels, columns: int | None = None) -> Figure:
     figure, cells = panel_grid(panels, columns, "Tasks played", "Reward per task", share=False)
     for axes, results in cells:
-        draw_learners(axes, smoothed(results, 25), "reward_curve", "step", SEM_BAND)
-    return add_legend(figure, SEM_BAND)
+        band = draw_over_time(axes, results, "reward_curve")
+    return add_legend(figure, band)
 
 
 @styled
@@ -32,7 +32,7 @@ def gains(panels: Panels, columns: int | None = None) -> Figure:
             axes.plot([], [], color=GREY, linewidth=width, label=f"95% interval over {over}")
         axes.scatter(table.gain, places, c=colours, marker="|", s=150)
         axes.set_yticks(places, [plain(x) for x in table.learner])
-        axes.set_ylim(places[-1] - 0.6, 0.6)
+        axes.set_ylim(0.4 - len(table), 0.6)
     return add_legend(figure)
 
 
@@ -42,7 +42,7 @@ def expert_weights(panels: Panels, columns: int | None = None) -> Figure:
     titled = {}
     for title, results in panels.items():
         label, experts = most_and_least_trusted(results, EXPERTS_SHOWN)
-        titled[f"{title}, weights of {label}".lstrip(", ")] = experts
+        titled[f"{title}, most and least trusted by {label}".lstrip(", ")] = experts
     figure, cells = panel_grid(titled, columns, "Learned weight", "Expert (answers)", share=False)
     figure.set_figheight(figure.get_figheight() * (1.15 if len(panels) == 1 else 1.45))
     for axes, experts in cells:

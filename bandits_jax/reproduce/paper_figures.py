@@ -85,6 +85,7 @@ def _draw_landscape(
     }
     axes.quiver(*np.meshgrid(line, line, indexing="ij"), *np.asarray(bandit[0]), zorder=3, **arrows)
     axes.set(xlim=(-0.13, 1.13), ylim=(-0.13, 1.13), xticks=line[::2], yticks=line[::2], aspect=1)
+    axes.grid(visible=False)
     axes.set(xlabel="Context $x_1$", ylabel="Context $x_2$")
 
 
@@ -116,6 +117,7 @@ def _biased_landscapes(key: jax.Array) -> Figure:
         f"{RANDOM_PAIRS:,} random pairs": None,
     }
     figure, cells = panel_grid(shown, 2, "", "", share=False)
+    figure.set_size_inches(7.8, 5.8)
     for axes, bandit in cells:
         if bandit is not None:
             _draw_landscape(axes, bandit, np.asarray(arm_values(bandit, points)))

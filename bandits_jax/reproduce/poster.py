@@ -38,12 +38,8 @@ def simulate_poster(settings: ReproduceSettings, folder: Path) -> Runs:
         "uniform": "uniform",
     }
     jobs: dict[str, dict[str, Any]] = {
-        "five_arms": {
-            "learners": [FORCE, "no_tracking"],
-            "w": 0.9,
-            "curve_points": 400,
-            "save_curves": True,
-        },
+        "five_arms": {"learners": [FORCE, "no_tracking"], "w": 0.9, "curve_points": 1000},
+        "opening": {"learners": [FORCE], "w": 0.9, "steps": 25, "save_curves": True},
         "frontier": {
             "learners": [FORCE],
             "w": np.linspace(0, 0.95, 20).round(2),
@@ -75,7 +71,9 @@ def simulate_poster(settings: ReproduceSettings, folder: Path) -> Runs:
 
 def poster_figures(runs: Runs) -> Iterator[tuple[str, Figure]]:
     five = {"five arms, w=0.9": runs["five_arms"].isel(w=0)}
-    yield "rescaled_regret", tradeoff.regret_over_time(five, log=False)
+    regret = tradeoff.regret_over_time(five, log=False)
+    regret.axes[0].set_xscale("log")  # or the early rise would be invisible
+    yield "rescaled_regret", regret
     yield "tracking", tradeoff.allocation_over_time(five)
     sweep = {"five arms, w from 0 (left) to 0.95": runs["frontier"]}
     yield "frontier", tradeoff.frontier(sweep, steps=FRONTIER_STEPS)
@@ -115,22 +113,22 @@ def poster_claims(runs: Runs) -> Iterator[Claim]:
             gap.broadcast_like(frontier.seed),
             within=rounding,
         )
-    force = five.sel(learner=FORCE)
+    force, opening = five.sel(learner=FORCE), runs["opening"].sel(learner=FORCE)
     yield Claim(
         "Regret is at most 1 up to n₀ = 41 steps (five arms, w=0.9)",
         "1 − regret at n=25",
-        1 - force.regret_curve.sel(step=25),
+        1 - opening.regret,
     )
-    rescaled = force.rescaled_regret_curve
+    ends = [opening.rescaled_regret_curve.isel(step=0, drop=True), force.rescaled_regret]
     yield Claim(
-        "Rescaled regret first rises, then falls",
-        "value at n=50 − at n=25 and 10,000",
-        rescaled.sel(step=50, drop=True) - rescaled.sel(step=[25, 10_000]),
+        "Rescaled regret rises while every pull is forced, and later falls",
+        "value at n=25 − at n=10 and 10,000",
+        opening.rescaled_regret - xr.concat(ends, "end"),
     )
     yield Claim(
         "The realised allocation tracks the estimated optimum",
-        "realised − estimated share at n=10,000",
-        force.allocation - force.estimated_allocation,
+        "largest gap between shares at n=10,000",
+        abs(force.allocation - force.estimated_allocation).max("arm"),
         within=0.01,
     )
     yield Claim("Tracking beats drawing from the estimate", "regret saved", excess(five))
