@@ -42,11 +42,15 @@ def test_examples_run(page, tmp_path):
             programs[language] += code
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for command in (["bash", "-ec", programs["sh"]], [sys.executable, "-c", programs["python"]]):
-        done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True)
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
+        )
         assert done.returncode == 0, done.stderr.decode()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("script", ["own_learner", "own_jax_program", "plan_a_study"])
 def test_scripts_run(script, tmp_path):
-    assert subprocess.check_output([sys.executable, ROOT / "scripts" / f"{script}.py"], cwd=tmp_path)
+    assert subprocess.check_output(
+        [sys.executable, ROOT / "scripts" / f"{script}.py"], cwd=tmp_path
+    )

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 
 UNROLL_ANYWHERE = 8
 UNROLL_ON_CPU = 40
+LONGEST_QUICK_SUM = 32
 
 
 def matmul(a: Float[Array, "... k"], b: Float[Array, "k ..."]) -> Float[Array, "..."]:
@@ -22,7 +23,7 @@ def sum_of_outer(a: Float[Array, "k m"], b: Float[Array, "k n"]) -> Float[Array,
     """aᵀ·b for the small matrices inside a step, where plain arithmetic beats a library call."""
 
     def unrolled(a: Array, b: Array) -> Array:
-        if a.shape[1] > b.shape[1]:  # a CPU vectorises the last axis, so make it the longer
+        if _vector_use(a.shape[1]) > _vector_use(b.shape[1]):  # a CPU vectorises the last axis
             return unrolled(b, a).T
         return functools.reduce(jnp.add, (x[:, None] * y[None] for x, y in zip(a, b, strict=True)))
 
@@ -34,6 +35,18 @@ def sum_of_outer(a: Float[Array, "k m"], b: Float[Array, "k n"]) -> Float[Array,
     if max(a.shape + b.shape) > UNROLL_ON_CPU:
         return library(a, b)
     return lax.platform_dependent(a, b, cpu=unrolled, default=library)
+
+
+def total(x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
+    """A sum over a short axis. On a CPU, XLA gives more than 32 terms a far slower routine."""
+    if x.shape[axis] > 4 * LONGEST_QUICK_SUM:
+        return x.sum(axis)
+    cuts = list(range(LONGEST_QUICK_SUM, x.shape[axis], LONGEST_QUICK_SUM))
+    return functools.reduce(jnp.add, (part.sum(axis) for part in jnp.split(x, cuts, axis)))
+
+
+def _vector_use(length: int) -> float:
+    return length / (length + -length % 16)
 
 
 def cholesky(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:

@@ -15,8 +15,10 @@ def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
     [0.0, 0.5, 0.5]
     """
     top = scores.max(-1, keepdims=True)
-    best = scores >= top - TIE_TOLERANCE * jnp.maximum(jnp.abs(top), 1)
-    return best * (1 / best.sum(-1, keepdims=True, dtype=float))
+    best = scores >= top - TIE_TOLERANCE * jnp.clip(jnp.abs(top), 1, 1e30)
+    # A fast `max` may skip a NaN score, which must not go unnoticed.
+    nothing = jnp.where(jnp.isnan(scores), jnp.nan, 0)
+    return jnp.where(best, 1 / best.sum(-1, keepdims=True, dtype=float), nothing)
 
 
 def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:

@@ -99,9 +99,9 @@ def _fit_memory(
     arms, experts, samples = settings.arms, settings.experts, settings.training_samples
     disjoint = settings.formulation == "disjoint"
     points = (POINTS_PER_CELL * (settings.grid - 1)) ** 2 * (1 if disjoint else arms)
-    calibration = 8 * experts * points
+    calibration = 2 * experts * points
     shared = calibration + experts * samples * (3 * samples + scenario.block * arms**disjoint)
-    per_delta = playing + experts * (arms * (3 * scenario.block + 2 * samples) + points)
+    per_delta = playing + experts * arms * (2 * scenario.block + 2 * samples + 2 * settings.grid**2)
     per_delta += calibration * scenario.polarized
     training = 0
     if settings.expert_model == "kernel_ucb":

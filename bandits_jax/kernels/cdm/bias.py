@@ -31,8 +31,9 @@ def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Arr
     side = side or POINTS_PER_CELL * (truth.shape[-1] - 1)
     line = (jnp.arange(side) + 0.5) / side
     points = jnp.stack([jnp.repeat(line, side), jnp.tile(line, side)], -1)
-    values = arm_values(truth, points)
-    return ((arm_values(other, points) - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()
+    # Arms first, as the product leaves them.
+    values, others = arm_values(truth, points).T, arm_values(other, points).T
+    return ((others - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()
 
 
 def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
@@ -45,7 +46,7 @@ def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
         (bandit, jax.random.cauchy(key, bandit[:, 0].shape))
     )
     knots = jnp.array(KNOTS)
-    inner = jax.vmap(lambda rho: distance(bandit, rotate(bandit, cauchy, rho)))(knots[1:-1])
+    inner = jax.lax.map(lambda rho: distance(bandit, rotate(bandit, cauchy, rho)), knots[1:-1])
     curve = jnp.concatenate([jnp.zeros(1), inner, jnp.ones(1)])
     # The curve can overshoot 1, so take its first crossing.
     after = jnp.argmax(curve[1:] >= target) + 1

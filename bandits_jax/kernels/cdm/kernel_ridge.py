@@ -78,8 +78,16 @@ def rescaled_expert(
 
 def advise(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
     """The expert's estimate of every arm's value at each context."""
-    similarity = expert.kernel.between(contexts, expert.samples)
-    return jnp.clip(matmul(similarity, expert.weights) + expert.offset, 0, 1)
+    return advise_together(jax.tree.map(lambda x: jnp.asarray(x)[None], expert), contexts)[:, 0]
+
+
+def advise_together(
+    experts: Expert, contexts: Float[Array, "points 2"]
+) -> Float[Array, "points experts arms"]:
+    """The advice of stacked experts. Mapping `advise` over them would cost one more transpose."""
+    similarity = jax.vmap(lambda x: x.kernel.between(contexts, x.samples))(experts)
+    estimates = jax.vmap(matmul)(similarity, experts.weights).swapaxes(0, 1)
+    return jnp.clip(estimates + experts.offset[None, :, None], 0, 1)
 
 
 def deviation(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points 1"]:

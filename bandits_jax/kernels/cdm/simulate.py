@@ -79,7 +79,7 @@ def simulate_cdm(
     unknown = jnp.full((len(earned) + len(REFERENCE_ROWS), scenario.experts), jnp.nan)
     return Run(
         **_measures(earned, played.tallies, scenario),
-        expert_distance=jax.vmap(distance, (None, 0))(world.truth, world.biased),
+        expert_distance=jax.lax.map(lambda own: distance(world.truth, own), world.biased),
         expert_weight=unknown.at[: len(weights), slice(None) if kept is None else kept].set(
             weights
         ),

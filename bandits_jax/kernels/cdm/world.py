@@ -101,7 +101,7 @@ class World(NamedTuple):
     def _advice(self, points: Float[Array, "points 2"]) -> Float[Array, "points experts arms"]:
         if self.models is None:
             return jax.vmap(arm_values, (0, None), 1)(self.biased, points)
-        return jax.vmap(kernel_ridge.advise, (0, None), 1)(self.models, points)
+        return kernel_ridge.advise_together(self.models, points)
 
     def _deviations(self, points: Float[Array, "points 2"]) -> Float[Array, "points experts #arms"]:
         assert self.models is not None, "oracle experts report no confidence"

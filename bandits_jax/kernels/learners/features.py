@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from bandits_jax.kernels.numerics import total
 from bandits_jax.kernels.protocol import Problem, Round
 
 
@@ -19,7 +20,7 @@ class Features(NamedTuple):
         return per_feature if self.ids is None else per_feature[self.ids]
 
     def weigh(self, weights: Float[Array, " features"]) -> Float[Array, " arms"]:
-        return (self.gather(weights)[:, None] * self.values).sum(0)
+        return total(self.gather(weights)[:, None] * self.values, 0)
 
 
 def feature_count(problem: Problem) -> int:

@@ -23,5 +23,5 @@ class MetaCMAB(RidgeLearner):
         self, state: Posterior, round: Round, noise: tuple
     ) -> tuple[Float[Array, " arms"], Prediction]:
         prediction = self.predict(state, round)
-        widths = jnp.sqrt((prediction.spreads**2).sum(1))
+        widths = jnp.sqrt(prediction.variances)
         return greedy(prediction.means + self.exploration * widths), prediction

@@ -96,7 +96,7 @@ class PooledCMAB(Learner):
         features = _features(round)
         predictions = tuple(posterior.predict(model, features) for model in state.regressions)
         means = jnp.stack([x.means for x in predictions]) + state.residuals / state.precisions
-        variances = jnp.stack([(x.spreads**2).sum(1) for x in predictions]) + 1 / state.precisions
+        variances = jnp.stack([x.variances for x in predictions]) + 1 / state.precisions
         shares = jax.nn.softmax(state.evidence)[:, None]
         bounds = (shares * means).sum(0) + self.exploration * jnp.sqrt((shares * variances).sum(0))
         return greedy(bounds), Forecast(predictions, means, variances)

@@ -12,7 +12,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from bandits_jax.kernels.learners.features import Features
-from bandits_jax.kernels.numerics import matmul, sum_of_outer
+from bandits_jax.kernels.numerics import matmul, sum_of_outer, total
 
 DEFER_ABOVE = 96
 DEFERRED_STEPS = 32
@@ -37,6 +37,10 @@ class Prediction(NamedTuple):
     means: Float[Array, " arms"]
     spreads: Float[Array, "arms features"]
     """Each arm's features times the root: a row's length is its standard deviation."""
+
+    @property
+    def variances(self) -> Float[Array, " arms"]:
+        return total(self.spreads**2, 1)
 
 
 def prior(mean: Float[Array, " features"], root: Float[Array, "features features"]) -> Posterior:
@@ -63,11 +67,11 @@ def observe(
     posterior: Posterior, spread: Float[Array, " features"], error: Float[Array, ""]
 ) -> Posterior:
     """Condition on a reward of unit noise that exceeded its predicted mean by `error`."""
-    gain = 1 / (1 + (spread**2).sum())
+    gain = 1 / (1 + total(spread**2, 0))
     shrink = gain / (1 + jnp.sqrt(gain))
     mean, root, deferred = posterior
     if deferred is None:
-        direction = (root * spread[None]).sum(1)
+        direction = total(root * spread[None], 1)
         return Posterior(
             mean + gain * error * direction, root - jnp.outer(shrink * direction, spread), None
         )
