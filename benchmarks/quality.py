@@ -28,7 +28,7 @@ CASES: dict[str, tuple[list[tuple[int, int]], dict[str, Any]]] = {
 
 
 def measure(sizes: list[tuple[int, int]], keys: dict[str, Any]) -> dict[str, Any]:
-    keys = {"seeds": 256, "root_seed": 2024, "linear_oracle": True, "curve_points": 1} | keys
+    keys = {"seeds": 128, "root_seed": 2024, "linear_oracle": True, "curve_points": 1} | keys
     runs = [
         bj.run_cdm(
             ["wmv", "meta_cmab", "pooled_cmab"],

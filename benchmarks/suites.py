@@ -167,7 +167,7 @@ def commands() -> None:
         cases = {"cdm --help": ("cdm --help", 3), "cdm, cold cache": ("cdm", 1), "cdm": ("cdm", 3)}
         rows = [{"command": name, "seconds": seconds(*case)} for name, case in cases.items()]
         kernel = isolated(_kernel_seeds_per_s)
-        seeds = int(100 * kernel)
+        seeds = int(90 * kernel)
         elapsed = seconds(f"cdm seeds={seeds}", 1)
     share = {"share of the bare kernel's rate": seeds / elapsed / kernel}
     show("Whole commands", [*rows, {"command": f"cdm seeds={seeds}", "seconds": elapsed} | share])
@@ -180,7 +180,7 @@ def limits() -> None:
 def _costs(title: str, cases: dict[str, dict[str, Any]]) -> None:
     rates = {
         f"{arms} arms, {experts} experts": [
-            cdm(arms, experts, seconds=1.5, **x)["runs/s"] for x in cases.values()
+            cdm(arms, experts, seconds=1.0, **x)["runs/s"] for x in cases.values()
         ]
         for arms, experts in ((4, 4), (32, 32))
     }

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-SECONDS = 3.0
+SECONDS = 2.0
 
 
 def isolated(function: Callable[..., Any], *arguments: Any, **keys: Any) -> Any:

@@ -45,12 +45,21 @@ def total(x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
     return functools.reduce(jnp.add, (part.sum(axis) for part in jnp.split(x, cuts, axis)))
 
 
+def matvec(matrix: Float[Array, "m n"], vector: Float[Array, " n"]) -> Float[Array, " m"]:
+    """As multiply-and-sum, because a CPU does not vectorise a batch of these as products."""
+    return total(matrix * vector[None], 1)
+
+
 def _vector_use(length: int) -> float:
     return length / (length + -length % 16)
 
 
 def cholesky(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:
-    return _lapack(functools.partial(lax.linalg.cholesky, symmetrize_input=False), matrix)
+    # LAPACK reads by columns, so a symmetric matrix needs no copy if handed over transposed.
+    def factor(symmetric: Array) -> Array:
+        return lax.linalg.cholesky(lax.optimization_barrier(symmetric).T, symmetrize_input=False)
+
+    return _lapack(factor, matrix)
 
 
 def solve_lower(

@@ -17,7 +17,9 @@ class Kernel(NamedTuple):
     ridge: Float[ArrayLike, ""]
 
     def between(self, a: Float[Array, "m 2"], b: Float[Array, "n 2"]) -> Float[Array, "m n"]:
-        across, up = a[:, None, 0] - b[None, :, 0], a[:, None, 1] - b[None, :, 1]
+        # Contiguous coordinates, kept out of the loop over pairs so that a CPU vectorises it.
+        x, y = jax.lax.optimization_barrier((b[:, 0], b[:, 1]))
+        across, up = a[:, None, 0] - x[None], a[:, None, 1] - y[None]
         sharp = 12**0.5 * (jnp.abs(across) + jnp.abs(up))
         broad = 0.1 * jnp.log(1 + 60 * (across**2 + up**2))
         return jnp.exp(-jnp.where(self.laplacian, sharp, broad))
@@ -28,7 +30,8 @@ class Kernel(NamedTuple):
         """The Cholesky factor of Gram + ridge·I. Unused samples are cut off from the rest."""
         gram = self.between(samples, samples)
         if used is not None:
-            gram = jnp.where(used[:, None] & used[None], gram, 0)
+            keep = jax.lax.optimization_barrier(used.astype(float))
+            gram *= keep[:, None] * keep[None]
         return cholesky(gram + self.ridge * jnp.eye(len(samples)))
 
 

@@ -12,16 +12,16 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from bandits_jax.kernels.learners.features import Features
-from bandits_jax.kernels.numerics import matmul, sum_of_outer, total
+from bandits_jax.kernels.numerics import matmul, matvec, sum_of_outer, total
 
 DEFER_ABOVE = 96
 DEFERRED_STEPS = 32
 
 
 class Deferred(NamedTuple):
-    """Updates not yet applied: the true root is root·(I - leftᵀ·right), the mean + root·shift."""
+    """Updates not yet applied: the true root is root·(I - left·right), the mean + root·shift."""
 
-    left: Float[Array, "steps features"]
+    left: Float[Array, "features steps"]
     right: Float[Array, "steps features"]
     shift: Float[Array, " features"]
     filled: Int[Array, ""]
@@ -47,7 +47,7 @@ def prior(mean: Float[Array, " features"], root: Float[Array, "features features
     if len(mean) <= DEFER_ABOVE:
         return Posterior(mean, root, None)
     factors = jnp.zeros((DEFERRED_STEPS, len(mean)))
-    return Posterior(mean, root, Deferred(factors, factors, jnp.zeros_like(mean), jnp.int32(0)))
+    return Posterior(mean, root, Deferred(factors.T, factors, jnp.zeros_like(mean), jnp.int32(0)))
 
 
 def ridge_prior(features: int, ridge: float) -> Posterior:
@@ -58,8 +58,8 @@ def predict(posterior: Posterior, features: Features) -> Prediction:
     means = features.weigh(posterior.mean)
     spreads = sum_of_outer(features.values, features.gather(posterior.root))
     if (deferred := posterior.deferred) is not None:
-        means += matmul(spreads, deferred.shift)
-        spreads -= matmul(matmul(spreads, deferred.left.T), deferred.right)
+        means += matvec(spreads, deferred.shift)
+        spreads -= matmul(matmul(spreads, deferred.left), deferred.right)
     return Prediction(means, spreads)
 
 
@@ -71,13 +71,13 @@ def observe(
     shrink = gain / (1 + jnp.sqrt(gain))
     mean, root, deferred = posterior
     if deferred is None:
-        direction = total(root * spread[None], 1)
+        direction = matvec(root, spread)
         return Posterior(
             mean + gain * error * direction, root - jnp.outer(shrink * direction, spread), None
         )
-    direction = spread - matmul(matmul(deferred.right, spread), deferred.left)
+    direction = spread - matvec(deferred.left, matvec(deferred.right, spread))
     deferred = Deferred(
-        lax.dynamic_update_index_in_dim(deferred.left, shrink * direction, deferred.filled, 0),
+        lax.dynamic_update_index_in_dim(deferred.left, shrink * direction, deferred.filled, 1),
         lax.dynamic_update_index_in_dim(deferred.right, spread, deferred.filled, 0),
         deferred.shift + gain * error * direction,
         deferred.filled + 1,
@@ -89,7 +89,7 @@ def observe(
 def weights(posterior: Posterior) -> Float[Array, " features"]:
     if posterior.deferred is None:
         return posterior.mean
-    return posterior.mean + matmul(posterior.root, posterior.deferred.shift)
+    return posterior.mean + matvec(posterior.root, posterior.deferred.shift)
 
 
 def _is_full(posterior: Posterior) -> Array:
@@ -100,5 +100,5 @@ def _is_full(posterior: Posterior) -> Array:
 def _apply_deferred(posterior: Posterior) -> Posterior:
     assert posterior.deferred is not None
     left, right, *_ = posterior.deferred
-    root = posterior.root - matmul(matmul(posterior.root, left.T), right)
+    root = posterior.root - matmul(matmul(posterior.root, left), right)
     return prior(weights(posterior), root)
