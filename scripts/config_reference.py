@@ -5,8 +5,8 @@ from bandits_jax.cli.commands import COMMANDS, key_rows
 OPENING = """# Configuration reference
 
 Set a key with `key=value`, or pass it as an argument to `run_cdm`, `run_tradeoff` or `run_replay`.
-A key that takes a list also takes one value. Unknown keys are refused. The files in `conf/` hold the
-Hydra configuration; `bandits-jax COMMAND --cfg job` prints it, with each learner's hyperparameters.
+A key that takes a list also takes one value. Unknown keys are refused. `conf/` holds the Hydra
+configuration; `bandits-jax COMMAND --cfg job` prints it, with each learner's hyperparameters.
 `scripts/config_reference.py` writes this page."""
 
 

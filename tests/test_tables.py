@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,7 @@ AS_SAVED = {
     "tabs in UTF-16": lambda x: x.replace(",", "\t").encode("utf-16"),
     "aligned with spaces": lambda x: x.replace(",", "   ").encode(),
     "byte-order mark": lambda x: x.encode("utf-8-sig"),
+    "decomposed accents": lambda x: unicodedata.normalize("NFD", x).encode(),
     "Windows": lambda x: x.replace("\n", "\r\n").encode("cp1252"),
     "old Mac line ends": lambda x: x.replace("\n", "\r").encode(),
     "empty rows": lambda x: ("\n" + x.replace("\n", "\n,,\n\n")).encode(),
@@ -119,6 +122,11 @@ def test_composite_tasks_and_a_dataframe():
 def test_faults_are_named_with_their_place(saved, content, message):
     with pytest.raises(bj.InputError, match=f"table.csv.*{message}"):
         read(saved(content))
+
+
+def test_a_row_of_totals_is_no_arm(saved):
+    with pytest.raises(bj.InputError, match="row 6: arm 'Total' has under two outcomes"):
+        read_outcomes(saved(OUTCOMES + "Total,33.25\n"))
 
 
 def test_too_many_workers_are_refused(saved):

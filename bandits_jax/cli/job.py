@@ -33,7 +33,7 @@ def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) 
         with interruptible():
             _run(command, COMMANDS[command].keys.parse(values), learners, folder, swept)
     except KeyboardInterrupt:
-        again = f"run the same command with out={shlex.quote(str(root))}"
+        again = f"run the same command with out={shlex.quote(str(root.absolute()))}"
         print(f"\nStopped. Finished chunks are saved: to go on, {again}", file=sys.stderr)
         raise
     except BanditsError as error:

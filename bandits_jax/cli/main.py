@@ -11,6 +11,7 @@ from bandits_jax.settings import require_known
 
 def main() -> None:
     name, *words = sys.argv[1:] or ["--help"]
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         if name in ("-h", "--help"):
             print(commands.overview())

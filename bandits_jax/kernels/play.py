@@ -96,7 +96,8 @@ def play(
     figures = jax.eval_shape(play_step, states, jax.eval_shape(draw_block, index), index)[1]
     row, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, figures))
 
-    def play_block(carry: tuple[Any, Array], first: Int[Array, ""]) -> tuple[Any, None]:
+    def play_block(carry: tuple[Any, Array, Array], _: None) -> tuple[Any, None]:
+        states, sums, first = carry
         drawn = draw_block(first)
 
         def body(index: Int[Array, ""], carry: tuple[Any, Array]) -> tuple[Any, Array]:
@@ -105,12 +106,13 @@ def play(
 
         # A last, shorter block ends the loop early: no masking, and no second compilation.
         count = jnp.minimum(block, stop - first)
-        states, rows = lax.fori_loop(index, count, body, (carry[0], jnp.zeros((block, len(row)))))
-        return (states, _add_to_bins(carry[1], rows, first - start, bin_width)), None
+        states, rows = lax.fori_loop(index, count, body, (states, jnp.zeros((block, len(row)))))
+        return (states, _add_to_bins(sums, rows, first - start, bin_width), first + block), None
 
     overhang = block // bin_width + 2
     sums = jnp.zeros((bins + overhang, len(row)))
-    (states, sums), _ = lax.scan(play_block, (states, sums), jnp.arange(start, stop, block))
+    blocks = len(range(start, stop, block))
+    (states, sums, _), _ = lax.scan(play_block, (states, sums, index + start), length=blocks)
     earned, tallies = jax.vmap(unravel)(sums[:bins])
     valid = {label: ~jnp.isnan(x).any(0) for label, x in earned.items()}
     return Played({label: x.T for label, x in earned.items()}, valid, states, tallies)

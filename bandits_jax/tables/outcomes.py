@@ -5,7 +5,6 @@ import logging
 import numpy as np
 from jaxtyping import Float
 
-from bandits_jax.errors import InputError
 from bandits_jax.tables.reader import canonical, read_table, spellings
 
 log = logging.getLogger(__name__)
@@ -19,9 +18,7 @@ def read_outcomes(path: str) -> dict[str, Float[np.ndarray, " outcomes"]]:
     table.refuse(cells, outcomes.abs() > 1e15, "is beyond ±1e15")
     if empty := int(outcomes.isna().sum()):
         log.warning("%s: dropped %d rows without an outcome", path, empty)
-    by_arm = {arm: np.sort(x.dropna()) for arm, x in outcomes.groupby(canonical(arms))}
-    groups = {name: by_arm[arm] for arm, name in spellings(arms).items()}
-    for name, values in groups.items():
-        if len(values) == 0:
-            raise InputError(f"{path}: arm {name!r} has no outcome")
-    return groups
+    by_arm = outcomes.groupby(canonical(arms))
+    # This also catches a row of totals, or a mistyped name.
+    table.refuse(arms, by_arm.transform("count") < 2, "has under two outcomes, so no variance")
+    return {name: np.sort(by_arm.get_group(arm).dropna()) for arm, name in spellings(arms).items()}

@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -130,6 +131,7 @@ def canonical(labels: pd.Series) -> pd.Series:
     """One spelling for each label: letter case is ignored, and 1, 1.0 and 1,0 are the same."""
 
     def meaning(label: str) -> str:
+        label = unicodedata.normalize("NFKC", label)
         if re.fullmatch(r"[+-]?[0-9]{1,15}([.,][0-9]+)?", label):
             return f"{float(label.replace(',', '.')) + 0:.15g}"
         return label.casefold()
@@ -157,7 +159,7 @@ def _decode(source: str) -> str:
         raise InputError(f"cannot read {source}: {error.strerror}") from error
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{source} is not text: save it as CSV in UTF-8")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def _rows(source: str, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -27,6 +27,7 @@ class Survey(NamedTuple):
 def survey(world: World) -> Survey:
     steps, block = world.scenario.steps, min(world.scenario.block, world.scenario.steps)
 
+    @jax.jit
     def block_sums(first: Int[Array, ""]) -> Survey:
         indices = first + jnp.arange(block)
         made, inside = world.rounds(indices), (indices < steps).astype(float)
@@ -37,12 +38,11 @@ def survey(world: World) -> Survey:
             jnp.einsum("tfk,tk->f", features, made.values - 0.5, precision="highest"),
         )
 
-    block_sums = jax.jit(block_sums)
-    firsts = jnp.arange(0, steps, block)
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(block_sums, firsts[0]))
-    return lax.scan(
-        lambda sums, first: (jax.tree.map(jnp.add, sums, block_sums(first)), None), zeros, firsts
-    )[0]
+    def add_block(index: Int[Array, ""], sums: Survey) -> Survey:
+        return jax.tree.map(jnp.add, sums, block_sums(index * block))
+
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(block_sums, 0))
+    return lax.fori_loop(0, len(range(0, steps, block)), add_block, zeros)
 
 
 def hindsight_confidence(
