@@ -6,6 +6,7 @@ from .errors import StorageError as StorageError
 from .figures.sweep import plot as plot
 from .kernels.cdm.bias import bias_bandit as bias_bandit
 from .kernels.cdm.bias import distance as distance
+from .kernels.cdm.kernel_ridge import Training as Training
 from .kernels.cdm.kernel_ridge import advise as advise
 from .kernels.cdm.kernel_ridge import fit_expert as fit_expert
 from .kernels.cdm.kernel_ucb import train_expert as train_expert

@@ -111,7 +111,12 @@ class CdmSettings(SweepSettings):
     linear_oracle: bool = key(False, "Add the best fixed linear rule, at the cost of a second pass")
     grid: int = key(5, "Gradients along each side of a landscape, 2 to 17", ge=2, le=17)
     training_samples: int = key(100, "Samples per arm that train an expert", ge=1, le=4096)
-    expert_ridge: float = key(0.1, "The ridge of the experts' regression", ge=1e-3)
+    expert_ridge: float = key(0.1, "The ridge of the experts' regression, from 0.001", ge=1e-3)
+    kernel_scale: float = key(
+        12**0.5, "The factor on distances in the experts' kernels", gt=0, le=1e6
+    )
+    laplacian_share: Share = key(0.5, "The chance that an expert has the sharper kernel")
+    expert_exploration: float = key(1.0, "The weight on σ while kernel_ucb experts train", ge=0)
     camp_radius: Share = key(0.05, "A polarized expert's distance from its camp's centre")
 
     def check_combination(self) -> None:

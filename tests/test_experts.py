@@ -17,13 +17,22 @@ KEY = jax.random.key(0)
 def test_kernel_ridge_matches_the_oracle(laplacian):
     rng = np.random.default_rng(2)
     samples, targets = rng.random((100, 2)), rng.integers(2, size=(100, 3)) - 0.5
-    expert = jax.jit(kernel_ridge.fit_to_samples)(Kernel(laplacian, 0.1), samples, targets)
+    expert = jax.jit(kernel_ridge.fit_to_samples)(Kernel(laplacian, 0.1, 12**0.5), samples, targets)
     expected = oracle.advice([(samples, y) for y in targets.T], POINTS, laplacian)
     np.testing.assert_allclose(jax.jit(bj.advise)(expert, POINTS), expected, atol=1e-3)
     _, deviation = oracle.posterior(samples, targets, POINTS, laplacian)
     np.testing.assert_allclose(
         jax.jit(kernel_ridge.deviation)(expert, POINTS)[:, 0], deviation, atol=1e-4
     )
+
+
+def test_training_constants_reach_the_expert():
+    training = bj.Training(ridge=2.0, kernel_scale=3.0, laplacian_share=1.0)
+    kernel = jax.jit(bj.fit_expert, static_argnums=2)(
+        KEY, bj.sample_bandit(KEY, 1), 1, training
+    ).kernel
+    assert kernel.ridge == 2
+    assert kernel.between(jnp.zeros((1, 2)), jnp.array([[0.1, 0.2]])) == pytest.approx(np.exp(-0.9))
 
 
 def test_an_expert_whose_fit_has_no_span_advises_one_half():
@@ -35,7 +44,7 @@ def test_kernel_ucb_pulls_what_the_oracle_pulls_across_blocks_and_under_vmap():
     rng = np.random.default_rng(3)
     contexts, ties = rng.random((2, 300, 2)), rng.random((2, 300, 3))
     outcomes = (rng.random((2, 300, 3)) < [0.3, 0.5, 0.6]) - 0.5
-    kernels = Kernel(np.array([True, False]), np.full(2, 0.1))
+    kernels = Kernel(np.array([True, False]), np.full(2, 0.1), np.full(2, 12**0.5))
     experts = jax.jit(jax.vmap(kernel_ucb.train_on_draws))(kernels, contexts, outcomes, ties)
     advice = jax.jit(jax.vmap(bj.advise, (0, None)))(experts, POINTS)
     deviations = jax.jit(jax.vmap(kernel_ucb.arm_deviations, (0, None)))(experts, POINTS)
@@ -63,7 +72,7 @@ def test_the_disjoint_expert_pulls_the_most_promising_context():
     key = jax.random.key(4)
     landscape = bj.sample_bandit(key, 1)
     expert = jax.jit(kernel_ucb.train_disjoint_expert, static_argnums=(2, 3))(
-        key, landscape, 3, 30, 0.1
+        key, landscape, 3, 30, bj.Training()
     )
     _, context_key, reward_key = jax.random.split(key, 3)
     offered, samples = (

@@ -119,7 +119,7 @@ def test_a_list_of_values_runs_as_labelled_variants_on_the_same_draws():
 
 @pytest.mark.parametrize("temperature", [0.0, [1.0, 0.0]])
 def test_a_learner_that_yields_nan_fails_the_job_by_name(tmp_path, temperature):
-    with pytest.raises(bj.LearnerError, match=r"'mine(\[temperature=0.0\])?' gave NaN"):
+    with pytest.raises(bj.LearnerError, match=r"'mine(\[temperature=0\])?' gave NaN"):
         bj.run_cdm({"mine": Softened(temperature)}, out=tmp_path, **SMALL)
     assert not list(tmp_path.rglob("*.nc"))
 

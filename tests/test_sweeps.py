@@ -120,6 +120,14 @@ def test_different_results_are_never_overwritten(tmp_path, keys, message):
     assert (tmp_path / "results.nc").read_bytes() == before
 
 
+def test_the_order_and_spelling_of_learners_do_not_split_results(tmp_path):
+    run(out=tmp_path, seeds=8, learners={"a": bj.UCB([1, 2]), "b": "uniform"})
+    more = run(out=tmp_path, seeds=16, learners={"b": "uniform", "a": bj.UCB([1.0, 2.0])})
+    assert more.learner.values.tolist() == ["a[exploration=1]", "a[exploration=2]", "b"]
+    assert np.ptp(more.regret.sel(learner="b").values) == 0
+    assert more.regret_curve_m2.sel(learner="b").max() < 1e-10
+
+
 def test_a_second_writer_is_refused(tmp_path, cli):
     with Store(tmp_path / "busy").locked():
         assert "another process is writing" in cli("tradeoff", "out=busy", status=1).stderr

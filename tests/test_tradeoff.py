@@ -26,7 +26,7 @@ def test_agrees_with_the_reference_figures():
 def test_both_confidence_bound_methods_fail_as_known():
     keys = {"seeds": 256, "curve_points": 10, "save_curves": True}
     optimism = bj.run_tradeoff({"x": bj.NaiveUCB(std_floor=[0.0, 0.01])}, w=0, **keys)
-    assert_regrets(optimism, "x[std_floor=0.0]", {1000: (3.24, 0.06), 10_000: (12.6, 0.2)})
+    assert_regrets(optimism, "x[std_floor=0]", {1000: (3.24, 0.06), 10_000: (12.6, 0.2)})
     assert_regrets(optimism, "x[std_floor=0.01]", {1000: (0.965, 1e-3), 10_000: (0.6879, 2e-4)})
     two = bj.run_tradeoff(
         ["naive_lcb", "forcing_balance"], means=[0.7, 0.5], stds=[0.5, 0.5], w=[1, 0.95], **keys

@@ -19,6 +19,7 @@ def merge(parts: Iterable[xr.Dataset]) -> xr.Dataset:
     """The same seeds given twice count once; any other overlap is refused."""
     distinct = list({part.seed.values.tobytes(): part for part in parts}.values())
     distinct.sort(key=lambda part: int(part.seed[0]))
+    distinct = [part.sel(learner=distinct[0].learner.values) for part in distinct]
     seeds, counts = np.unique(np.concatenate([p.seed for p in distinct]), return_counts=True)
     if (counts > 1).any():
         shared = seeds[counts > 1]
@@ -55,10 +56,14 @@ def load_sweep(path: str | PathLike[str]) -> list[xr.Dataset]:
         unfinished = any(path.rglob("chunks/*.nc"))
         advice = ": its job is unfinished, so run the same command again" if unfinished else ""
         raise InputError(f"no {RESULTS_FILE} in {path}{advice}")
-    by_config: dict[str, list[xr.Dataset]] = {}
+    groups: list[list[xr.Dataset]] = []
+    configs = []
     for results in map(read_results, files):
-        by_config.setdefault(json.dumps(config_of(results), sort_keys=True), []).append(results)
-    return [merge(parts) for parts in by_config.values()]
+        if (config := config_of(results)) not in configs:
+            configs.append(config)
+            groups.append([])
+        groups[configs.index(config)].append(results)
+    return [merge(parts) for parts in groups]
 
 
 def load_results(path: str | PathLike[str]) -> xr.Dataset:

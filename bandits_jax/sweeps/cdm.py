@@ -11,15 +11,14 @@ import xarray as xr
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from bandits_jax.kernels.algorithm import Algorithm
-from bandits_jax.kernels.cdm.bias import POINTS_PER_CELL
-from bandits_jax.kernels.cdm.kernel_ucb import sample_cap
+from bandits_jax.kernels.cdm.kernel_ridge import Training
 from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS, simulate_cdm
 from bandits_jax.kernels.cdm.world import Scenario
 from bandits_jax.kernels.play import Learners
 from bandits_jax.settings import CdmSettings
+from bandits_jax.sweeps.cdm_memory import fit_memory
 from bandits_jax.sweeps.job import Job, bin_ends
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup, state_floats
-from bandits_jax.sweeps.machine import GPU_MEMORY_SHARE, Machine
 from bandits_jax.sweeps.runner import Out, run_job
 
 METRICS = ("scaled_reward", "reward", "regret", "expert_regret")
@@ -60,7 +59,7 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
     rows = fixed.sizes["learner"]
     curves = fixed.sizes["step"] * (3 * rows + settings.experts)
     playing = noises.size * (curves + 3 * state_floats(lineup, scenario.problem))
-    scenario, deltas_at_once, floats = _fit_memory(settings, scenario, playing)
+    scenario, deltas_at_once, floats = fit_memory(settings, scenario, playing)
     return Job(
         "cdm",
         settings,
@@ -84,48 +83,18 @@ def scenario_of(settings: CdmSettings) -> Scenario:
     advice_floats = len(settings.deltas) * settings.arms * settings.experts
     return Scenario(
         **settings.model_dump(include=shared),
+        training=Training(
+            settings.expert_ridge,
+            settings.kernel_scale,
+            settings.laplacian_share,
+            settings.expert_exploration,
+        ),
         spread=float(settings.configuration == "heterogeneous"),
         polarized=settings.configuration == "polarized",
         kept_experts=kept if kept < settings.experts else None,
         bin_width=-(-settings.steps // settings.curve_points),
         block=int(np.clip(BLOCK_FLOATS // advice_floats, 4, 100)),
     )
-
-
-def _fit_memory(
-    settings: CdmSettings, scenario: Scenario, playing: int
-) -> tuple[Scenario, int, int]:
-    """Choose how many experts and Δ go together, and count the floats that a seed holds."""
-    arms, experts, samples = settings.arms, settings.experts, settings.training_samples
-    disjoint = settings.formulation == "disjoint"
-    points = (POINTS_PER_CELL * (settings.grid - 1)) ** 2 * (1 if disjoint else arms)
-    calibration = 2 * experts * points
-    shared = calibration + experts * samples * (3 * samples + scenario.block * arms**disjoint)
-    per_delta = playing + experts * arms * (2 * scenario.block + 2 * samples + 2 * settings.grid**2)
-    per_delta += calibration * scenario.polarized
-    training = 0
-    if settings.expert_model == "kernel_ucb":
-        pulls = samples if disjoint else arms * samples
-        per_delta += 3 * experts * pulls * (scenario.block * arms if disjoint else arms)
-        shared += experts * pulls * scenario.block
-        training = 2 * arms * samples**2 + 4 * sample_cap(arms, samples) ** 2
-
-    machine = Machine.find(settings)
-    # Seeds keep a CPU's cores busy, so only an accelerator gains from training experts together.
-    share = 1 / len(machine.devices) if machine.is_cpu else 1 / settings.seeds
-    room = GPU_MEMORY_SHARE * machine.device_bytes / 4
-    fitting = (room * (share if machine.is_cpu else 1) - shared) // (per_delta + training)
-    deltas_at_once = _largest_divisor(len(settings.deltas), fitting)
-    if training and not machine.is_cpu:
-        group = _largest_divisor(experts, room * share // (deltas_at_once * training))
-        scenario = dataclasses.replace(scenario, experts_at_once=group)
-    per_delta += training * scenario.experts_at_once
-    return scenario, deltas_at_once, shared + deltas_at_once * per_delta
-
-
-def _largest_divisor(count: int, most: float) -> int:
-    """Equal groups need one compilation; a remainder would need a second."""
-    return max(size for size in range(1, count + 1) if count % size == 0 and size <= max(most, 1))
 
 
 def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:

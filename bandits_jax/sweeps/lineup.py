@@ -1,13 +1,8 @@
 """Turning the learners that a user names into checked, labelled, batched pytrees."""
 
-import contextlib
-import dataclasses
-import hashlib
-import inspect
 import itertools
-import math
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -22,17 +17,12 @@ from bandits_jax.kernels.conformance import check_shapes
 from bandits_jax.kernels.protocol import Learner, Problem, Round
 from bandits_jax.kernels.tradeoff.learners import Allocator
 from bandits_jax.settings import require_known
+from bandits_jax.sweeps.hyperparameters import check_kinds, describe, expand, is_built_in
 
 LearnerChoice = str | Sequence[str] | Mapping[str, Any] | None
 """Built-in names, or a mapping from labels to learners, built-in names or Hydra configs."""
 
 RESERVED = ("best_expert", "worst_expert", "random", "linear_oracle", "best_constant_arm")
-_FIELD_KINDS: dict[str, Any] = {
-    "float": numbers.Real,
-    "int": numbers.Integral,
-    "bool": bool | np.bool_,
-    "str": str,
-}
 
 
 class Lineup(NamedTuple):
@@ -74,12 +64,12 @@ def make_lineup(experiment: str, learners: LearnerChoice, problem: Problem | Non
     for name, choice in chosen.items():
         require(name not in RESERVED, "learners", name, f"named otherwise than {RESERVED}")
         algorithm = _build(experiment, name, choice)
-        config |= dict(_describe(f"learners.{name}", algorithm))
+        config |= dict(describe(f"learners.{name}", algorithm))
         # Settings of traced fields share one compiled learner; those of static fields cannot.
         groups: dict[Any, dict[str, Algorithm]] = {}
-        for values, variant in _expand(algorithm):
+        for values, variant in expand(algorithm):
             _check(name, variant, problem)
-            settings = ",".join(f"{key}={value}" for key, value in values.items())
+            settings = ",".join(f"{key}={_written(value)}" for key, value in values.items())
             label = f"{name}[{settings}]" if values else name
             groups.setdefault(jax.tree.structure(variant), {})[label] = variant
             for key, value in values.items():
@@ -98,6 +88,11 @@ def state_floats(lineup: Lineup, problem: Problem) -> int:
         return [over_variants(x, lambda y: y.init(problem)) for x in lineup.entries.values()]
 
     return sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(states)))
+
+
+def _written(value: Any) -> str:
+    """1 and 1.0 are one setting, so they get one label."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def _build(experiment: str, name: str, choice: Any) -> Algorithm:
@@ -119,46 +114,13 @@ def _build(experiment: str, name: str, choice: Any) -> Algorithm:
     return choice
 
 
-def _fields(algorithm: Algorithm) -> Iterator[tuple[dataclasses.Field, Any]]:
-    for field in dataclasses.fields(algorithm):  # type: ignore[arg-type]
-        yield field, getattr(algorithm, field.name)
-
-
-def _kind(field: dataclasses.Field) -> str:
-    return getattr(field.type, "__name__", str(field.type))
-
-
-def _expand(algorithm: Algorithm) -> list[tuple[dict[str, Any], Algorithm]]:
-    """Every combination of the scalar fields that hold a list, with the values chosen."""
-    options: dict[str, list[tuple[dict[str, Any], Any]]] = {}
-    for field, value in _fields(algorithm):
-        if isinstance(value, Algorithm):
-            options[field.name] = [
-                ({f"{field.name}.{key}": x for key, x in values.items()}, variant)
-                for values, variant in _expand(value)
-            ]
-        elif _kind(field) in _FIELD_KINDS and np.ndim(value) == 1:
-            listed = value.tolist() if hasattr(value, "tolist") else value
-            require(len(listed) > 0, field.name, value, "at least one value")
-            options[field.name] = [({field.name: x}, x) for x in listed]
-    return [
-        (
-            {key: x for values, _ in combination for key, x in values.items()},
-            dataclasses.replace(
-                algorithm, **dict(zip(options, (x for _, x in combination), strict=True))
-            ),  # type: ignore[type-var]
-        )
-        for combination in itertools.product(*options.values())
-    ]
-
-
 def _check(name: str, algorithm: Algorithm, problem: Problem | None) -> None:
     try:
-        _check_kinds("", algorithm)
+        check_kinds(algorithm)
         algorithm.check(problem)
     except InputError as error:
         raise InputError(f"learners.{name}.{error}") from None
-    if isinstance(algorithm, Learner) and problem is not None and not _is_ours(algorithm):
+    if isinstance(algorithm, Learner) and problem is not None and not is_built_in(algorithm):
         check_shapes(_stack([algorithm]), _sample_round(problem), f"learner {name!r}")
 
 
@@ -169,44 +131,8 @@ def _sample_round(problem: Problem) -> Round:
     return Round.of(problem, advice, None, confidence, ids)
 
 
-def _check_kinds(prefix: str, algorithm: Algorithm) -> None:
-    for field, value in _fields(algorithm):
-        if isinstance(value, Algorithm):
-            _check_kinds(f"{prefix}{field.name}.", value)
-        elif (kind := _kind(field)) in _FIELD_KINDS:
-            scalar = value.item() if hasattr(value, "item") else value
-            fits = isinstance(scalar, _FIELD_KINDS[kind]) and (
-                kind != "float" or math.isfinite(scalar)
-            )
-            require(
-                fits, prefix + field.name, value, "a finite number" if kind == "float" else kind
-            )
-
-
 def _stack(variants: list[Algorithm]) -> Any:
     """Cast to one float type, since 1, 0.1 and float32(0.1) would each be traced anew."""
     if len(variants) == 1:
         return jax.tree.map(lambda x: np.asarray(x, float), variants[0])
     return Variants(jax.tree.map(lambda *x: np.asarray(x, float), *variants))
-
-
-def _describe(key: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Algorithm):
-        yield f"{key}._target_", type(value).__name__
-        if not _is_ours(value):
-            # An edited learner must not resume the results of its earlier self.
-            with contextlib.suppress(OSError, TypeError):
-                source = inspect.getsource(type(value))
-                yield f"{key}.source", hashlib.sha256(source.encode()).hexdigest()[:12]
-        for field, inner in _fields(value):
-            yield from _describe(f"{key}.{field.name}", inner)
-    elif callable(value):
-        function = getattr(value, "func", value)
-        name = getattr(function, "__qualname__", type(function).__name__)
-        yield key, name + str(getattr(value, "keywords", None) or "")
-    else:
-        yield key, np.asarray(value).tolist()
-
-
-def _is_ours(algorithm: Algorithm) -> bool:
-    return type(algorithm).__module__.startswith("bandits_jax.")

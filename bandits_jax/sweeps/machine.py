@@ -15,7 +15,7 @@ from bandits_jax.sweeps.job import Job
 # A CPU is fastest while its batch stays in cache; a GPU wants as much work as it can hold.
 CPU_BATCH_BYTES = 16e6
 CPU_BATCH_SEEDS = 64
-GPU_MEMORY_SHARE = 0.4
+MEMORY_SHARE = 0.4  # plans rest on estimates, so they leave a margin
 CPU_COMPILER_OPTIONS = {
     # Library reductions cost more to call than the step's tiny sums take to compute.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
@@ -90,7 +90,7 @@ def make_plan(job: Job, seeds: int, chunk_seeds: int | None) -> Plan:
         room = min(CPU_BATCH_BYTES, machine.device_bytes / len(devices))
         fitting = min(CPU_BATCH_SEEDS, 2 ** (max(1, int(room // job.seed_bytes)).bit_length() - 1))
     else:
-        most = max(1, int(GPU_MEMORY_SHARE * machine.device_bytes // job.seed_bytes))
+        most = max(1, int(MEMORY_SHARE * machine.device_bytes // job.seed_bytes))
         calls = -(-seeds // (most * len(devices)))
         fitting = -(-seeds // (calls * len(devices)))
     if chunk_seeds is not None:

@@ -6,5 +6,5 @@ square_cb_logistic:
     _target_: bandits_jax.Logistic
     learning_rate: 0.3
     optimizer:
-      _target_: optax.adagrad
-      _partial_: true
+      _target_: hydra.utils.get_method
+      path: optax.adagrad

@@ -7,5 +7,5 @@ square_cb_neural:
     learning_rate: 0.2
     hidden: 16
     optimizer:
-      _target_: optax.adagrad
-      _partial_: true
+      _target_: hydra.utils.get_method
+      path: optax.adagrad

@@ -11,17 +11,18 @@ from bandits_jax.kernels.numerics import cholesky, matmul, solve_lower
 
 
 class Kernel(NamedTuple):
-    """With u = √12·(x - x'): exp(-‖u‖₁) if `laplacian`, else (1 + 5‖u‖²)^-0.1."""
+    """With u = scale·(x - x'): exp(-‖u‖₁) if `laplacian`, else (1 + 5‖u‖²)^-0.1."""
 
     laplacian: Bool[Array, ""]
     ridge: Float[ArrayLike, ""]
+    scale: Float[ArrayLike, ""]
 
     def between(self, a: Float[Array, "m 2"], b: Float[Array, "n 2"]) -> Float[Array, "m n"]:
         # Contiguous coordinates, kept out of the loop over pairs so that a CPU vectorises it.
         x, y = jax.lax.optimization_barrier((b[:, 0], b[:, 1]))
         across, up = a[:, None, 0] - x[None], a[:, None, 1] - y[None]
-        sharp = 12**0.5 * (jnp.abs(across) + jnp.abs(up))
-        broad = 0.1 * jnp.log(1 + 60 * (across**2 + up**2))
+        sharp = self.scale * (jnp.abs(across) + jnp.abs(up))
+        broad = 0.1 * jnp.log(1 + 5 * self.scale**2 * (across**2 + up**2))
         return jnp.exp(-jnp.where(self.laplacian, sharp, broad))
 
     def factor(
@@ -33,6 +34,24 @@ class Kernel(NamedTuple):
             keep = jax.lax.optimization_barrier(used.astype(float))
             gram *= keep[:, None] * keep[None]
         return cholesky(gram + self.ridge * jnp.eye(len(samples)))
+
+
+class Training(NamedTuple):
+    """The constants of an expert's regression."""
+
+    ridge: float = 0.1
+    kernel_scale: float = 12**0.5
+    laplacian_share: float = 0.5
+    exploration: float = 1.0
+    """The weight that `kernel_ucb` training puts on the standard deviation."""
+
+    def draw_kernel(self, key: PRNGKeyArray) -> Kernel:
+        return Kernel(
+            jax.random.bernoulli(key, self.laplacian_share), self.ridge, self.kernel_scale
+        )
+
+
+USUAL_TRAINING = Training()
 
 
 class Expert(NamedTuple):
@@ -47,14 +66,14 @@ class Expert(NamedTuple):
 
 
 def fit_expert(
-    key: PRNGKeyArray, bandit: Bandit, samples: int = 100, ridge: Float[ArrayLike, ""] = 0.1
+    key: PRNGKeyArray, bandit: Bandit, samples: int = 100, training: Training = USUAL_TRAINING
 ) -> Expert:
     """Fit to one Bernoulli reward of every arm at each of `samples` uniform contexts."""
     kernel_key, context_key, reward_key = jax.random.split(key, 3)
     contexts = jax.random.uniform(context_key, (samples, 2))
     values = arm_values(bandit, contexts)
     targets = (jax.random.uniform(reward_key, values.shape) < values) - 0.5
-    return fit_to_samples(Kernel(jax.random.bernoulli(kernel_key), ridge), contexts, targets)
+    return fit_to_samples(training.draw_kernel(kernel_key), contexts, targets)
 
 
 def fit_to_samples(

@@ -11,9 +11,16 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from bandits_jax.kernels.cdm.kernel_ridge import Expert, Kernel, fit_to_samples, rescaled_expert
+from bandits_jax.kernels.cdm.kernel_ridge import (
+    USUAL_TRAINING,
+    Expert,
+    Kernel,
+    Training,
+    fit_to_samples,
+    rescaled_expert,
+)
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
 from bandits_jax.kernels.numerics import matmul, solve_lower
 from bandits_jax.kernels.policies import race, race_noise
@@ -36,17 +43,17 @@ def sample_cap(arms: int, samples: int) -> int:
 
 
 def train_expert(
-    key: PRNGKeyArray, bandit: Bandit, samples: int = 100, ridge: Float[ArrayLike, ""] = 0.1
+    key: PRNGKeyArray, bandit: Bandit, samples: int = 100, training: Training = USUAL_TRAINING
 ) -> Expert:
     """Train for arms·samples steps, each pulling the arm with the largest mean + deviation."""
     arms = len(bandit)
     kernel_key, context_key, reward_key, tie_key = jax.random.split(key, 4)
-    kernel = Kernel(jax.random.bernoulli(kernel_key), ridge)
+    kernel = training.draw_kernel(kernel_key)
     contexts = jax.random.uniform(context_key, (arms * samples, 2))
     draws = jax.random.uniform(reward_key, (arms * samples, 1))
     outcomes = (draws < arm_values(bandit, contexts)) - 0.5
     ties = jax.vmap(race_noise, (0, None))(jax.random.split(tie_key, arms * samples), arms)
-    return train_on_draws(kernel, contexts, outcomes, ties)
+    return train_on_draws(kernel, contexts, outcomes, ties, training.exploration)
 
 
 def train_on_draws(
@@ -54,6 +61,7 @@ def train_on_draws(
     contexts: Float[Array, "steps 2"],
     outcomes: Float[Array, "steps arms"],
     ties: Float[Array, "steps arms"],
+    exploration: float = 1.0,
 ) -> Expert:
     steps, arms = outcomes.shape
     block = max(size for size in range(1, 101) if steps % size == 0)
@@ -77,7 +85,7 @@ def train_on_draws(
 
         means, explained = _for_each_arm(kernel, contexts, pulls, arms, arm_posterior)
         room = cap - _counts(pulls, arms)
-        pulled = _pull_block(kernel, points, means, explained, room, paid, tie_draws)
+        pulled = _pull_block(kernel, points, means, explained, room, paid, tie_draws, exploration)
         return lax.dynamic_update_slice_in_dim(pulls, pulled, first, 0), None
 
     pulls, _ = lax.scan(train_block, jnp.full(steps, UNPULLED, int), jnp.arange(0, steps, block))
@@ -92,11 +100,11 @@ def train_on_draws(
 
 
 def train_disjoint_expert(
-    key: PRNGKeyArray, landscape: Bandit, arms: int, samples: int, ridge: Float[ArrayLike, ""]
+    key: PRNGKeyArray, landscape: Bandit, arms: int, samples: int, training: Training
 ) -> Expert:
     """Train one model for `samples` steps, each pulling the most promising of `arms` contexts."""
     kernel_key, context_key, reward_key = jax.random.split(key, 3)
-    kernel = Kernel(jax.random.bernoulli(kernel_key), ridge)
+    kernel = training.draw_kernel(kernel_key)
     offered = jax.random.uniform(context_key, (samples, arms, 2))
     points = offered.reshape(-1, 2)
     values = arm_values(landscape, points).reshape(samples, arms)
@@ -104,7 +112,8 @@ def train_disjoint_expert(
 
     def step(carry: tuple[Array, ...], t: Int[Array, ""]) -> tuple[Any, Int[Array, ""]]:
         means, variances, rows = carry
-        arm = jnp.argmax((means + jnp.sqrt(jnp.maximum(variances, 0))).reshape(samples, arms)[t])
+        bounds = means + training.exploration * jnp.sqrt(jnp.maximum(variances, 0))
+        arm = bounds.reshape(samples, arms)[t].argmax()
         place = t * arms + arm
         covariance = kernel.between(points[place][None], points)[0] - matmul(rows[:, place], rows)
         row, shift = _condition(kernel, covariance, place, outcomes[t, arm] - means[place])
@@ -138,13 +147,14 @@ def _pull_block(
     room: Int[Array, " arms"],
     outcomes: Float[Array, "block arms"],
     ties: Float[Array, "block arms"],
+    exploration: float,
 ) -> Int[Array, " block"]:
     arms, block = means.shape
     prior = kernel.between(points, points)
 
     def step(t: Int[Array, ""], carry: tuple[Array, ...]) -> tuple[Array, ...]:
         means, variances, room, rows, pulls = carry
-        bounds = means[:, t] + jnp.sqrt(jnp.maximum(variances[:, t], 0))
+        bounds = means[:, t] + exploration * jnp.sqrt(jnp.maximum(variances[:, t], 0))
         bounds = jnp.where(room > 0, bounds, -jnp.inf)
         arm = race((bounds == bounds.max()).astype(float), ties[t])
         earlier = matmul(jnp.where(pulls == arm, rows[:, t], 0), rows)

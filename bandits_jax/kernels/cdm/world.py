@@ -31,7 +31,7 @@ class Scenario(Algorithm):
     grid: int = 5
     expert_model: str = "kernel_ridge"
     training_samples: int = 100
-    expert_ridge: float = 0.1
+    training: kernel_ridge.Training = kernel_ridge.USUAL_TRAINING
     advice: str = "value"
     formulation: str = "shared"
     confidence: str = "none"
@@ -128,7 +128,7 @@ def make_world(key: PRNGKeyArray, scenario: Scenario, delta: Float[Array, ""]) -
 def _train(
     scenario: Scenario, keys: PRNGKeyArray, biased: Float[Array, "experts arms 2 grid grid"]
 ) -> kernel_ridge.Expert | None:
-    training = scenario.training_samples, scenario.expert_ridge
+    training = scenario.training_samples, scenario.training
     if scenario.expert_model == "oracle":
         return None
     if scenario.expert_model == "kernel_ridge":
