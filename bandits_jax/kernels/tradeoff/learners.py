@@ -61,10 +61,10 @@ class NoTracking(Allocator):
 
 
 class GafsMax(Allocator):
-    """Minimise the error alone: pull the largest σ^(2/3)/pulls, with forcing."""
+    """Minimise the error alone: pull the largest σ/pulls^(3/2), with forcing."""
 
     def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
-        return _forced(view, goal, jnp.log(view.stds) - 1.5 * jnp.log(view.pulls)), view.level
+        return _forced(view, goal, view.stds / (view.pulls * jnp.sqrt(view.pulls))), view.level
 
 
 class UCB(Allocator):
