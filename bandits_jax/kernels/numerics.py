@@ -38,7 +38,9 @@ def sum_of_outer(a: Float[Array, "k m"], b: Float[Array, "k n"]) -> Float[Array,
 
 
 def total(x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
-    """A sum over a short axis. On a CPU, XLA gives more than 32 terms a far slower routine."""
+    """A sum that a CPU vectorises: a few terms written out, and longer runs cut into 32s."""
+    if x.shape[axis] <= UNROLL_ANYWHERE:
+        return functools.reduce(jnp.add, jnp.unstack(x, axis=axis))
     if x.shape[axis] > 4 * LONGEST_QUICK_SUM:
         return x.sum(axis)
     cuts = list(range(LONGEST_QUICK_SUM, x.shape[axis], LONGEST_QUICK_SUM))

@@ -80,8 +80,9 @@ def play(
 
     @jax.jit
     def play_step(states: dict[str, Any], drawn: Any, index: Int[Array, ""]) -> tuple[Any, Any]:
-        step, races, noises = jax.tree.map(
-            lambda x: lax.dynamic_index_in_dim(x, index, keepdims=False), drawn
+        # Sliced once, not again inside everything that reads the step.
+        step, races, noises = lax.optimization_barrier(
+            jax.tree.map(lambda x: lax.dynamic_index_in_dim(x, index, keepdims=False), drawn)
         )
         advance = functools.partial(_advance, step._replace(round=show(step.round)), races)
         after, earned = {}, {}
