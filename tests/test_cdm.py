@@ -142,7 +142,7 @@ COMBINATIONS = [
 )
 def test_options_combine(keys):
     noise = [0, 1] if keys["confidence"] == "hindsight" else 0
-    sizes = {"arms": 3, "experts": 5, "steps": 130, "training_samples": 20, "seeds": 12}
+    sizes = {"arms": 3, "experts": 5, "steps": 630, "training_samples": 20, "seeds": 32}
     results = bj.run_cdm(
         PAPER, deltas=[0, 1], confidence_noise=noise, linear_oracle=True, **sizes, **keys
     )
