@@ -75,7 +75,7 @@ LOOKS: dict[str, tuple[str, Any]] = {
     "naive_ucb": (ORANGE, "-"),
     "naive_lcb": (PINK, "-"),
 }
-OTHER_COLOURS = (WINE, TEAL, PURPLE)
+OTHER_COLOURS = (WINE, PURPLE)
 DASHES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 3)))
 
 
