@@ -60,7 +60,8 @@ from .results.statistics import expert_table as expert_table
 from .results.statistics import gains_over_vote as gains_over_vote
 from .results.statistics import summarize as summarize
 from .sweeps.cdm import run_cdm as run_cdm
-from .sweeps.machine import setup as setup
 from .sweeps.replay import run_arrays as run_arrays
 from .sweeps.replay import run_replay as run_replay
 from .sweeps.tradeoff import run_tradeoff as run_tradeoff
+from .sweeps.tuning import compiler_options as compiler_options
+from .sweeps.tuning import setup as setup

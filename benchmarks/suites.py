@@ -205,7 +205,8 @@ def _kernel_seeds_per_s() -> float:
     from bandits_jax.settings import CdmSettings
     from bandits_jax.sweeps.cdm import cdm_job
     from bandits_jax.sweeps.chunks import compile_chunk
-    from bandits_jax.sweeps.machine import make_plan, setup
+    from bandits_jax.sweeps.machine import make_plan
+    from bandits_jax.sweeps.tuning import setup
 
     setup()
     plan = make_plan(job := cdm_job(CdmSettings(), None), 100_000, None)

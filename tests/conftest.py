@@ -5,13 +5,15 @@ import tempfile
 
 import pytest
 
+import bandits_jax as bj
+
 # One compilation cache for the run, which its workers and the commands they start all share.
 if "PYTEST_XDIST_WORKER" not in os.environ:
     _cache = tempfile.TemporaryDirectory()
     os.environ["JAX_COMPILATION_CACHE_DIR"] = _cache.name
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
 os.environ |= {"JAX_NUM_CPU_DEVICES": "4", "JAX_NUMPY_RANK_PROMOTION": "raise"}
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+bj.setup()
 
 COMMAND = [sys.executable, "-m", "bandits_jax"]
 

@@ -70,7 +70,7 @@ def _log_to_stderr() -> None:
 
 def _run(command: str, settings: Any, learners: Any, folder: Path, swept: dict[str, Any]) -> None:
     # Imported only now, so that bad settings are refused before JAX loads.
-    from bandits_jax.sweeps.machine import setup
+    from bandits_jax.sweeps.tuning import setup
 
     setup()
     if str(Path.cwd()) not in sys.path:

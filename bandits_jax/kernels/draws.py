@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from bandits_jax.kernels.sums import VECTOR_WIDTH
+
 GAMMA_PROPOSALS = 3
-VECTOR_WIDTH = 16
 
 
 def subkey(key: PRNGKeyArray, name: str) -> PRNGKeyArray:
@@ -42,6 +43,7 @@ def beta_noise(key: PRNGKeyArray, count: int) -> BetaNoise:
     uniform = open_uniform(key, (proposed + tested,))
     normal = 2**0.5 * jax.lax.erf_inv(jnp.maximum(2 * uniform[:proposed] - 1, -1 + 1e-7))
     threshold = jnp.log(uniform[proposed:]) - normal[:tested] ** 2 / 2
+    normal, threshold = jax.lax.optimization_barrier((normal, threshold))
     padding = (0, 0), (0, -2 * count % VECTOR_WIDTH)
     return BetaNoise(*(jnp.pad(x.reshape(-1, 2 * count), padding) for x in (normal, threshold)))
 

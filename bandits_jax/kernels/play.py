@@ -12,9 +12,11 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.kernels.draws import keys_at, subkey
+from bandits_jax.kernels.loop import loop
 from bandits_jax.kernels.numerics import matmul
 from bandits_jax.kernels.policies import race, race_noise
 from bandits_jax.kernels.protocol import Learner, Problem, Round
+from bandits_jax.kernels.sums import FEW
 
 Learners = Mapping[str, Learner | Variants]
 
@@ -79,11 +81,8 @@ def play(
         return stream(steps), races, noises
 
     @jax.jit
-    def play_step(states: dict[str, Any], drawn: Any, index: Int[Array, ""]) -> tuple[Any, Any]:
-        # Sliced once, not again inside everything that reads the step.
-        step, races, noises = lax.optimization_barrier(
-            jax.tree.map(lambda x: lax.dynamic_index_in_dim(x, index, keepdims=False), drawn)
-        )
+    def play_step(states: dict[str, Any], drawn: Any) -> tuple[Any, Any]:
+        step, races, noises = drawn
         advance = functools.partial(_advance, step._replace(round=show(step.round)), races)
         after, earned = {}, {}
         for label, entry in learners.items():
@@ -94,29 +93,44 @@ def play(
 
     # Both functions are jitted so that finding their shapes here costs no second trace.
     index = jnp.zeros((), int)
-    figures = jax.eval_shape(play_step, states, jax.eval_shape(draw_block, index), index)[1]
+    one = jax.eval_shape(lambda: jax.tree.map(lambda x: x[0], draw_block(index)))
+    figures = jax.eval_shape(play_step, states, one)[1]
     row, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, figures))
 
-    def play_block(carry: tuple[Any, Array, Array], _: None) -> tuple[Any, None]:
+    def play_block(carry: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
         states, sums, first = carry
-        drawn = draw_block(first)
 
-        def body(index: Int[Array, ""], carry: tuple[Any, Array]) -> tuple[Any, Array]:
-            states, figures = play_step(carry[0], drawn, index)
-            return states, carry[1].at[index].set(ravel_pytree(figures)[0])
+        def body(index: Int[Array, ""], carry: tuple[Any, Array], drawn: Any) -> tuple[Any, Array]:
+            states, figures = play_step(carry[0], drawn)
+            return states, lax.dynamic_update_index_in_dim(
+                carry[1], ravel_pytree(figures)[0], index, 0
+            )
 
         # A last, shorter block ends the loop early: no masking, and no second compilation.
         count = jnp.minimum(block, stop - first)
-        states, rows = lax.fori_loop(index, count, body, (states, jnp.zeros((block, len(row)))))
-        return (states, _add_to_bins(sums, rows, first - start, bin_width), first + block), None
+        states, rows = loop(
+            body,
+            (states, jnp.zeros((block, len(row)))),
+            draw_block(first),
+            (index, count),
+            is_narrow(problem),
+        )
+        return states, _add_to_bins(sums, rows, first - start, bin_width), first + block
 
     overhang = block // bin_width + 2
     sums = jnp.zeros((bins + overhang, len(row)))
-    blocks = len(range(start, stop, block))
-    (states, sums, _), _ = lax.scan(play_block, (states, sums, index + start), length=blocks)
+    # Not a `scan`, which under `vmap` would transpose the stream's constants in every block.
+    states, sums, _ = lax.while_loop(
+        lambda x: x[2] < stop, play_block, (states, sums, index + start)
+    )
     earned, tallies = jax.vmap(unravel)(sums[:bins])
     valid = {label: ~jnp.isnan(x).any(0) for label, x in earned.items()}
     return Played({label: x.T for label, x in earned.items()}, valid, states, tallies)
+
+
+def is_narrow(problem: Problem) -> bool:
+    """Whether a CPU is better filled by a batch of runs than by one run's arms or experts."""
+    return problem.slots is None and max(problem.arms, problem.experts) <= FEW
 
 
 def bin_sizes(steps: int, width: int) -> Int[Array, " bins"]:

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from bandits_jax.kernels.draws import open_uniform
+from bandits_jax.kernels.sums import max_last, sum_last
 
 TIE_TOLERANCE = 1e-6
 
@@ -14,16 +15,17 @@ def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
     >>> greedy(jnp.array([0.2, 0.7, 0.7])).tolist()
     [0.0, 0.5, 0.5]
     """
-    top = scores.max(-1, keepdims=True)
+    top = max_last(scores)[..., None]
     best = scores >= top - TIE_TOLERANCE * jnp.clip(jnp.abs(top), 1, 1e30)
     # A fast `max` may skip a NaN score, which must not go unnoticed.
     nothing = jnp.where(jnp.isnan(scores), jnp.nan, 0)
-    return jnp.where(best, 1 / best.sum(-1, keepdims=True, dtype=float), nothing)
+    return jnp.where(best, 1 / sum_last(best.astype(float))[..., None], nothing)
 
 
 def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:
     """`argmax` as two plain reductions, which a CPU vectorises."""
-    return jnp.where(scores == scores.max(), jnp.arange(len(scores)), len(scores) - 1).min()
+    last = len(scores) - 1
+    return last - max_last(jnp.where(scores == max_last(scores), last - jnp.arange(last + 1), 0))
 
 
 def race_noise(key: PRNGKeyArray, arms: int) -> Float[Array, " arms"]:

@@ -14,7 +14,7 @@ from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.cdm.kernel_ridge import Training
 from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS, simulate_cdm
 from bandits_jax.kernels.cdm.world import Scenario
-from bandits_jax.kernels.play import Learners
+from bandits_jax.kernels.play import Learners, is_narrow
 from bandits_jax.settings import CdmSettings
 from bandits_jax.sweeps.cdm_memory import fit_memory
 from bandits_jax.sweeps.job import Job, bin_ends
@@ -74,6 +74,7 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
         fixed=fixed,
         seed_bytes=4 * (floats + 2 * len(settings.deltas) * noises.size * rows * len(fixed.step)),
         size_keys="experts, arms, training_samples or curve_points",
+        narrow=is_narrow(scenario.problem),
     )
 
 

@@ -14,7 +14,8 @@ from bandits_jax.errors import LearnerError
 from bandits_jax.kernels.draws import keys_at
 from bandits_jax.results.moments import Moments
 from bandits_jax.sweeps.job import Job, Kernel
-from bandits_jax.sweeps.machine import CPU_COMPILER_OPTIONS, Machine, Plan, require_memory
+from bandits_jax.sweeps.machine import Machine, Plan, require_memory
+from bandits_jax.sweeps.tuning import compiler_options
 
 PADDING = -1
 
@@ -92,5 +93,4 @@ def _chunk_function(
     sharded = jax.shard_map(
         on_device, mesh=mesh, in_specs=(split, shared, shared), out_specs=split, check_vma=False
     )
-    on_cpu = mesh.devices[0].platform == "cpu"
-    return jax.jit(sharded, compiler_options=CPU_COMPILER_OPTIONS if on_cpu else None)
+    return jax.jit(sharded, compiler_options=compiler_options())

@@ -35,6 +35,8 @@ class Job:
     """Roughly the device memory that one seed needs while it runs."""
     size_keys: str
     """The keys to lower when that is too much."""
+    narrow: bool = False
+    """Whether a CPU plays the seeds of a chunk in the lanes of its vectors."""
     data_identity: dict[str, Any] = dataclasses.field(default_factory=dict)
     """Overrides for the settings that name data: what counts is its content, not its path."""
     offsets: dict[str, float] = dataclasses.field(default_factory=dict)

@@ -1,47 +1,21 @@
 """The devices and memory at hand, and how many seeds to put on each device at once."""
 
-import contextlib
 import os
 from typing import Any, NamedTuple
 
 import jax
-import platformdirs
 import psutil
 
 from bandits_jax.errors import InputError
+from bandits_jax.kernels.sums import VECTOR_WIDTH
 from bandits_jax.settings import SweepSettings
 from bandits_jax.sweeps.job import Job
 
 # A CPU is fastest while its batch stays in cache; a GPU wants as much work as it can hold.
 CPU_BATCH_BYTES = 16e6
 CPU_BATCH_SEEDS = 64
+LANE_BATCH_BYTES = 64e6  # worth leaving the cache for, to put a seed in every lane of a vector
 MEMORY_SHARE = 0.4  # plans rest on estimates, so they leave a margin
-CPU_COMPILER_OPTIONS = {
-    # Library reductions cost more to call than the step's tiny sums take to compute.
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
-    "xla_cpu_prefer_vector_width": 512,
-    "xla_cpu_enable_fast_min_max": True,
-}
-
-
-def setup() -> None:
-    """Give each CPU core a JAX device, and keep compiled programs in the user's cache folder.
-
-    Call it before JAX computes anything. Choices already made through JAX's own settings stand.
-    """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the devices already fill the cores
-    forced = "host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
-    if jax.config.values["jax_num_cpu_devices"] < 0 and not forced:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        with contextlib.suppress(RuntimeError):  # JAX has started: its devices are fixed
-            jax.config.update("jax_num_cpu_devices", cores)
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        with contextlib.suppress(OSError):  # a read-only home only costs compile time
-            # Private, because whoever can write compiled programs can run code.
-            cache = platformdirs.user_cache_path("bandits_jax")
-            cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-            jax.config.update("jax_compilation_cache_dir", str(cache))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
 
 
 class Machine(NamedTuple):
@@ -87,7 +61,8 @@ def make_plan(job: Job, seeds: int, chunk_seeds: int | None) -> Plan:
     devices = machine.devices[:seeds]
     if machine.is_cpu:
         devices = devices[: int(machine.device_bytes // job.seed_bytes)]
-        room = min(CPU_BATCH_BYTES, machine.device_bytes / len(devices))
+        lanes = min(LANE_BATCH_BYTES, VECTOR_WIDTH * job.seed_bytes) * job.narrow
+        room = min(max(CPU_BATCH_BYTES, lanes), machine.device_bytes / len(devices))
         fitting = min(CPU_BATCH_SEEDS, 2 ** (max(1, int(room // job.seed_bytes)).bit_length() - 1))
     else:
         most = max(1, int(MEMORY_SHARE * machine.device_bytes // job.seed_bytes))

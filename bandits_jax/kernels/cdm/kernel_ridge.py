@@ -55,11 +55,15 @@ USUAL_TRAINING = Training()
 
 
 class Expert(NamedTuple):
-    """A fitted expert, whose advice is kernel(x, samples)·weights + offset, clipped to [0, 1]."""
+    """A fitted expert, who advises scale·kernel(x, samples)·weights + offset, clipped to [0, 1].
+
+    Scaling the weights themselves would, under `vmap`, cost their transpose in every block.
+    """
 
     kernel: Kernel
     samples: Float[Array, "samples 2"]
     weights: Float[Array, "samples arms"]
+    scale: Float[Array, ""]
     offset: Float[Array, ""]
     pulls: Int[Array, " samples"] | None
     """The one arm seen at each sample; `None` means that every arm was."""
@@ -71,8 +75,10 @@ def fit_expert(
     """Fit to one Bernoulli reward of every arm at each of `samples` uniform contexts."""
     kernel_key, context_key, reward_key = jax.random.split(key, 3)
     contexts = jax.random.uniform(context_key, (samples, 2))
-    values = arm_values(bandit, contexts)
-    targets = (jax.random.uniform(reward_key, values.shape) < values) - 0.5
+    draws = jax.random.uniform(reward_key, (samples, len(bandit)))
+    # Arms first, as the product leaves them: a transpose would stop a CPU from vectorising it.
+    draws, values = jax.lax.optimization_barrier((draws.T, arm_values(bandit, contexts).T))
+    targets = jax.lax.optimization_barrier((draws < values) - 0.5).T
     return fit_to_samples(training.draw_kernel(kernel_key), contexts, targets)
 
 
@@ -93,9 +99,9 @@ def rescaled_expert(
     pulls: Int[Array, " samples"] | None,
 ) -> Expert:
     """Map the smallest and largest fitted values to 0 and 1, or everything to 1/2 if they agree."""
-    low, span = fitted.min(), jnp.ptp(fitted)
+    low, span = fitted.ravel().min(), jnp.ptp(fitted.ravel())
     scale = jnp.where(span > 1e-6, 1 / jnp.maximum(span, 1e-6), 0)
-    return Expert(kernel, contexts, dual * scale, jnp.where(span > 1e-6, -low * scale, 0.5), pulls)
+    return Expert(kernel, contexts, dual, scale, jnp.where(span > 1e-6, -low * scale, 0.5), pulls)
 
 
 def advise(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
@@ -109,7 +115,7 @@ def advise_together(
     """The advice of stacked experts. Mapping `advise` over them would cost one more transpose."""
     similarity = jax.vmap(lambda x: x.kernel.between(contexts, x.samples))(experts)
     estimates = jax.vmap(matmul)(similarity, experts.weights).swapaxes(0, 1)
-    return jnp.clip(estimates + experts.offset[None, :, None], 0, 1)
+    return jnp.clip(estimates * experts.scale[None, :, None] + experts.offset[None, :, None], 0, 1)
 
 
 def deviation(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points 1"]:

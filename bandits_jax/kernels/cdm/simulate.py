@@ -93,14 +93,14 @@ def _measures(
     totals = jax.tree.map(lambda per_bin: per_bin.sum(0), binned)
     extremes = jnp.stack([totals.experts.argmax(), totals.experts.argmin()])
     rows = jnp.concatenate([earned, binned.experts[:, extremes].T, binned.uniform[None]])
-    total, steps = rows.sum(1), scenario.steps
+    total, regret, steps = rows.sum(1), (binned.best[None] - rows).sum(1), scenario.steps
     span = jnp.maximum(totals.best - totals.worst, 1e-30)
     per_step = rows / bin_sizes(steps, scenario.bin_width)[None]
     return {
         "scaled_reward": (total - totals.worst) / span,
         "reward": total / steps,
-        "regret": (binned.best[None] - rows).sum(1),
-        "expert_regret": (rows[-len(REFERENCE_ROWS)][None] - rows).sum(1),
+        "regret": regret,
+        "expert_regret": regret - regret[-len(REFERENCE_ROWS)],
         "curve": (per_step * steps - totals.worst) / span,
         "expert_reward": (totals.experts - totals.worst) / span,
     }

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from bandits_jax.kernels.protocol import Round
+from bandits_jax.kernels.sums import sum_rows
 
 # Finite, so that the uniform policy is left when nobody is present.
 NO_WEIGHT = -1e30
@@ -18,5 +19,5 @@ def mix(
     log_weights = jnp.where(round.present[:, None], log_weights, NO_WEIGHT)
     top = jnp.maximum(log_weights.max(0), uniform_log_weight)
     weights, uniform = jnp.exp(log_weights - top[None]), jnp.exp(uniform_log_weight - top)
-    mixed = (weights * round.policies).sum(0) + uniform / round.problem.arms
+    mixed = sum_rows(weights, round.policies) + uniform / round.problem.arms
     return mixed / (weights.sum(0) + uniform)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from bandits_jax.kernels.numerics import total
 from bandits_jax.kernels.protocol import Problem, Round
+from bandits_jax.kernels.sums import sum_rows
 
 
 class Features(NamedTuple):
@@ -20,7 +20,7 @@ class Features(NamedTuple):
         return per_feature if self.ids is None else per_feature[self.ids]
 
     def weigh(self, weights: Float[Array, " features"]) -> Float[Array, " arms"]:
-        return total(self.gather(weights)[:, None] * self.values, 0)
+        return sum_rows(self.gather(weights)[:, None], self.values)
 
 
 def feature_count(problem: Problem) -> int:

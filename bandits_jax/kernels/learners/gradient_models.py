@@ -13,8 +13,8 @@ from jaxtyping import Array, Float, Int
 from bandits_jax.errors import require
 from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.learners.features import Features, feature_count, features_of
-from bandits_jax.kernels.numerics import sum_of_outer
 from bandits_jax.kernels.protocol import Problem, Round
+from bandits_jax.kernels.sums import sum_of_outer
 
 
 class Fit(NamedTuple):

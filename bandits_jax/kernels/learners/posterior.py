@@ -12,7 +12,8 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from bandits_jax.kernels.learners.features import Features
-from bandits_jax.kernels.numerics import matmul, matvec, sum_of_outer, total
+from bandits_jax.kernels.numerics import matmul
+from bandits_jax.kernels.sums import LONGEST_WRITTEN_OUT, matvec, sum_last, sum_of_outer, sum_rows
 
 DEFER_ABOVE = 96
 DEFERRED_STEPS = 32
@@ -40,7 +41,9 @@ class Prediction(NamedTuple):
 
     @property
     def variances(self) -> Float[Array, " arms"]:
-        return total(self.spreads**2, 1)
+        if self.spreads.shape[1] > LONGEST_WRITTEN_OUT:
+            return sum_last(self.spreads**2)
+        return sum_rows(self.spreads.T, self.spreads.T)
 
 
 def prior(mean: Float[Array, " features"], root: Float[Array, "features features"]) -> Posterior:
@@ -67,7 +70,7 @@ def observe(
     posterior: Posterior, spread: Float[Array, " features"], error: Float[Array, ""]
 ) -> Posterior:
     """Condition on a reward of unit noise that exceeded its predicted mean by `error`."""
-    gain = 1 / (1 + total(spread**2, 0))
+    gain = 1 / (1 + sum_last(spread**2))
     shrink = gain / (1 + jnp.sqrt(gain))
     mean, root, deferred = posterior
     if deferred is None:
@@ -99,6 +102,6 @@ def _is_full(posterior: Posterior) -> Array:
 
 def _apply_deferred(posterior: Posterior) -> Posterior:
     assert posterior.deferred is not None
-    left, right, *_ = posterior.deferred
-    root = posterior.root - matmul(matmul(posterior.root, left), right)
-    return prior(weights(posterior), root)
+    left, right, shift, _ = posterior.deferred
+    moved = matmul(posterior.root, jnp.column_stack([left, shift]))  # one pass over the root
+    return prior(posterior.mean + moved[:, -1], posterior.root - matmul(moved[:, :-1], right))

@@ -5,6 +5,7 @@ from jaxtyping import Array, Float
 
 from bandits_jax.kernels.policies import greedy
 from bandits_jax.kernels.protocol import Learner, Round
+from bandits_jax.kernels.sums import sum_rows
 
 
 class WMV(Learner):
@@ -15,4 +16,4 @@ class WMV(Learner):
         if round.confidence is not None:
             confidence = jnp.clip(round.confidence, 1e-6, 1 - 1e-6)
             votes = votes * jnp.log(confidence / (1 - confidence))
-        return greedy(votes.sum(0)), None
+        return greedy(sum_rows(votes)), None

@@ -11,6 +11,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.kernels.draws import subkey
+from bandits_jax.kernels.loop import loop
+from bandits_jax.kernels.sums import LONGEST_WRITTEN_OUT
 from bandits_jax.kernels.tradeoff import objective, solver
 from bandits_jax.kernels.tradeoff.arms import AnyArms
 from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View
@@ -79,14 +81,16 @@ def simulate_tradeoff(
         noise = arms.noise(subkey(block_key, "rewards"), DRAWS_AT_ONCE)
         uniform = jax.random.uniform(subkey(block_key, "choices"), (DRAWS_AT_ONCE,))
         origin = block * DRAWS_AT_ONCE
+        span = jnp.maximum(first - origin, 0), jnp.minimum(stop - origin, DRAWS_AT_ONCE)
 
-        def step(done: Int[Array, ""], states: Any) -> Any:
-            draws = noise[done - origin], uniform[done - origin]
-            pull = functools.partial(_pull, arms, goal, done, *draws)
-            return {label: over_variants(x, pull, states[label]) for label, x in allocators.items()}
+        def advance(entry: Allocator | Variants, state: Estimates) -> Estimates:
+            def step(index: Int[Array, ""], state: Estimates, draws: tuple[Array, Array]) -> Any:
+                pull = functools.partial(_pull, arms, goal, origin + index, *draws)
+                return over_variants(entry, pull, state)
 
-        end = jnp.minimum(stop, origin + DRAWS_AT_ONCE)
-        return lax.fori_loop(jnp.maximum(first, origin), end, step, states)
+            return loop(step, state, (noise, uniform), span, narrow=count <= LONGEST_WRITTEN_OUT)
+
+        return {label: advance(entry, states[label]) for label, entry in allocators.items()}
 
     def run_to(carry: tuple[Any, Array], stop: Int[Array, ""]) -> tuple[Any, Any]:
         states, first = carry

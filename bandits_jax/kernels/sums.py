@@ -1,0 +1,91 @@
+"""The small sums and products inside a step, in forms that a CPU vectorises.
+
+XLA's loops vectorise along the last axis only, and a library call costs more than these sums do.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Num
+
+from bandits_jax.kernels import numerics
+
+FEW = 8
+LONGEST_WRITTEN_OUT = 64
+LONGEST_QUICK_SUM = 32
+LONGEST_PIECEWISE = 128
+VECTOR_WIDTH = 16
+CHAINS = 4
+
+
+def combine(operation: Callable[[Array, Array], Array], terms: Sequence[Array]) -> Array:
+    """Reduce written-out terms, in several chains if they are many, so that none waits on all."""
+    if len(terms) > FEW:
+        terms = [functools.reduce(operation, terms[i::CHAINS]) for i in range(CHAINS)]
+    # Without the barrier, XLA repeats the whole expression wherever the result is read.
+    return lax.optimization_barrier(functools.reduce(operation, terms))
+
+
+def sum_rows(*factors: Float[Array, "rows ..."]) -> Float[Array, "..."]:
+    """The product of `factors`, summed over its first axis."""
+    if numerics.on_cpu() and len(factors[0]) <= LONGEST_WRITTEN_OUT:
+        rows = zip(*map(jnp.unstack, factors), strict=True)
+        return combine(lax.add, [functools.reduce(jnp.multiply, row) for row in rows])
+    product = functools.reduce(jnp.multiply, factors)
+    if not numerics.on_cpu():
+        return product.sum(0)
+    # Many rows are first folded onto a few, as long flat strips.
+    strips, left = divmod(len(product), VECTOR_WIDTH)
+    whole, rest = jnp.split(lax.optimization_barrier(product), [len(product) - left])
+    folded = sum_rows(whole.reshape(strips, -1)).reshape(VECTOR_WIDTH, *product.shape[1:])
+    return sum_rows(folded) + (sum_rows(rest) if left else 0)
+
+
+def sum_of_outer(a: Float[Array, "k m"], b: Float[Array, "k n"]) -> Float[Array, "m n"]:
+    """aᵀ·b."""
+    small = numerics.on_cpu() and max(a.shape + b.shape) <= LONGEST_WRITTEN_OUT
+    if len(a) > FEW and not small:
+        return numerics.matmul(a.T, b)
+    if _vector_use(a.shape[1]) > _vector_use(b.shape[1]):
+        return sum_of_outer(b, a).T
+    return sum_rows(a[:, :, None], b[:, None])
+
+
+def sum_last(x: Float[Array, "... n"]) -> Float[Array, "..."]:
+    if x.shape[-1] <= FEW:
+        return functools.reduce(jnp.add, jnp.unstack(x, axis=-1))
+    return _in_pieces(jnp.add, jnp.sum, x)
+
+
+def max_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
+    """The largest entry. It may skip a NaN, and has no gradient."""
+    if x.shape[-1] <= FEW or not numerics.on_cpu():
+        return x.max(-1)
+    if not jnp.issubdtype(x.dtype, jnp.floating):
+        return _in_pieces(jnp.maximum, jnp.max, x)
+    # Only a maximum of integers is vectorised, so take it of bit patterns put in the floats' order.
+    integers = jnp.iinfo(f"int{8 * x.itemsize}")
+
+    def reordered(bits: Array) -> Array:
+        return bits ^ (bits >> (integers.bits - 1) & integers.max)
+
+    return reordered(max_last(reordered(x.view(integers.dtype)))).view(x.dtype)
+
+
+def matvec(matrix: Float[Array, "m n"], vector: Float[Array, " n"]) -> Float[Array, " m"]:
+    """As multiply-and-sum, because a CPU does not vectorise a batch of these as products."""
+    return sum_last(matrix * vector[None])
+
+
+def _vector_use(length: int) -> float:
+    return length / (length + -length % VECTOR_WIDTH)
+
+
+def _in_pieces(operation: Callable[..., Array], reduce: Callable[..., Array], x: Array) -> Array:
+    """XLA cuts a longer reduction up itself, into a form that is slow unless it is very long."""
+    if x.shape[-1] > LONGEST_PIECEWISE:
+        return reduce(x, -1)
+    cuts = list(range(LONGEST_QUICK_SUM, x.shape[-1], LONGEST_QUICK_SUM))
+    return functools.reduce(operation, (reduce(part, -1) for part in jnp.split(x, cuts, -1)))
