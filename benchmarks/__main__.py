@@ -2,11 +2,26 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import suites
+from benchmarks import interfaces, suites
 
-SUITES = "shapes options learners kernel_ucb sizes tradeoff replay commands limits".split()  # noqa: SIM905
+SUITES: dict[str, Callable[..., None]] = {
+    suite.__name__: suite
+    for suite in (
+        suites.shapes,
+        suites.options,
+        suites.learners,
+        suites.kernel_ucb,
+        suites.sizes,
+        suites.tradeoff,
+        suites.replay,
+        interfaces.commands,
+        interfaces.kernels,
+        suites.limits,
+    )
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
@@ -24,4 +39,4 @@ if __name__ == "__main__":
         parser.error(f"unknown suite {unknown.pop()}")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     for name in chosen:
-        getattr(suites, name)(*[arguments.yardstick] * (name == "shapes"))
+        SUITES[name](*[arguments.yardstick] * (name == "shapes"))

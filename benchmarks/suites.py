@@ -1,8 +1,5 @@
 """The benchmark's tables. One run is one seed at one Δ, with set-up and all its learners."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -95,6 +92,7 @@ def sizes() -> None:
         {"seeds": 16, "steps": 10_000},
         {"seeds": 16, "steps": 100_000},
         {"arms": 32, "experts": 32, "seeds": 200},
+        {"arms": 32, "experts": 32, "seeds": 2000},
     ]
     rows = [{"keys": " ".join(f"{k}={v}" for k, v in x.items())} | cdm(**x) for x in cases]
     show("Other sizes", rows)
@@ -112,6 +110,7 @@ def tradeoff() -> None:
         | {"rewards": "bernoulli", "means": [0.1, 0.3, 0.5, 0.6, 0.7]},
         "forcing_balance, 1,000,000 steps": force | {"steps": 1_000_000},
         "forcing_balance, 64 synthetic arms": force | synthetic,
+        "all seven at three w, counted once": {"w": [0.3, 0.6, 0.9]},
     }
     rows = []
     for name, keys in cases.items():
@@ -151,28 +150,6 @@ def replay() -> None:
     show("Replay of synthetic tables, 3 arms and 8 answers to a task", rows)
 
 
-def commands() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
-
-        def seconds(words: str, repeats: int) -> float:
-            command = [sys.executable, "-m", "bandits_jax", *words.split()]
-            return best_seconds(
-                lambda: subprocess.run(
-                    command, cwd=folder, env=environment, check=True, capture_output=True
-                ),
-                repeats,
-            )
-
-        cases = {"cdm --help": ("cdm --help", 3), "cdm, cold cache": ("cdm", 1), "cdm": ("cdm", 3)}
-        rows = [{"command": name, "seconds": seconds(*case)} for name, case in cases.items()]
-        kernel = isolated(_kernel_seeds_per_s)
-        seeds = int(90 * kernel)
-        elapsed = seconds(f"cdm seeds={seeds}", 1)
-    share = {"share of the bare kernel's rate": seeds / elapsed / kernel}
-    show("Whole commands", [*rows, {"command": f"cdm seeds={seeds}", "seconds": elapsed} | share])
-
-
 def limits() -> None:
     show("This machine's limits, through JAX", [isolated(_limits)])
 
@@ -196,23 +173,6 @@ def _backend() -> str:
     import jax
 
     return jax.default_backend()
-
-
-def _kernel_seeds_per_s() -> float:
-    """The default job's compiled chunks, back to back, with nothing done about their results."""
-    import jax
-
-    from bandits_jax.settings import CdmSettings
-    from bandits_jax.sweeps.cdm import cdm_job
-    from bandits_jax.sweeps.chunks import compile_chunk
-    from bandits_jax.sweeps.machine import make_plan
-    from bandits_jax.sweeps.tuning import setup
-
-    setup()
-    plan = make_plan(job := cdm_job(CdmSettings(), None), 100_000, None)
-    start, seeds = compile_chunk(job, plan), range(plan.chunk_seeds * len(plan.devices))
-    elapsed = best_seconds(lambda: jax.block_until_ready([start(seeds) for _ in range(100)]), 1)
-    return 100 * len(seeds) / elapsed
 
 
 def _limits() -> dict[str, float]:

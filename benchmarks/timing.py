@@ -10,6 +10,8 @@ from typing import Any
 
 import pandas as pd
 
+from bandits_jax.results.files import markdown
+
 SECONDS = 2.0
 
 
@@ -76,6 +78,4 @@ def show(title: str, rows: list[dict[str, Any]]) -> None:
             return str(cell)
         return "" if cell != cell else f"{cell:,.0f}" if 100 <= cell < 1e5 else f"{cell:.3g}"
 
-    table = pd.DataFrame(rows).map(written)
-    lines = [list(table), ["---"] * table.shape[1], *table.values.tolist()]
-    print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+    print(f"\n### {title}\n\n{markdown(pd.DataFrame(rows).map(written))}", flush=True)

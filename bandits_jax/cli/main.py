@@ -1,5 +1,7 @@
 """The entry point: pick the command, hand the rest to Hydra, and turn failures into messages."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -10,6 +12,10 @@ from bandits_jax.settings import require_known
 
 
 def main() -> None:
+    # Imports and tracing make many lasting objects. Searching them for cycles again and again,
+    # and once more at exit, takes a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     name, *words = sys.argv[1:] or ["--help"]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -29,11 +29,13 @@ def plot(results: xr.Dataset | Sequence[xr.Dataset]) -> dict[str, Figure]:
     for experiment in dict.fromkeys(job.attrs["experiment"] for job in jobs):
         panels, columns = _panels([job for job in jobs if job.attrs["experiment"] == experiment])
         for name, (draw, shown) in _drawings(experiment, panels).items():
-            titles, per_page = list(shown), MOST_PANELS
+            titles = list(shown)
             across = columns if len(shown) == len(panels) else None
-            for page, first in enumerate(range(0, len(titles), per_page), 1):
-                part = {title: shown[title] for title in titles[first : first + per_page]}
-                figures[f"{name}_{page}" if len(titles) > per_page else name] = draw(part, across)
+            for page, first in enumerate(range(0, len(titles), MOST_PANELS), 1):
+                part = {title: shown[title] for title in titles[first : first + MOST_PANELS]}
+                figures[f"{name}_{page}" if len(titles) > MOST_PANELS else name] = draw(
+                    part, across
+                )
     return figures
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from bandits_jax.figures import cdm
 from bandits_jax.figures.curves import Panels
 from bandits_jax.figures.style import BLUE, panel_grid, styled
-from bandits_jax.kernels.cdm.bias import bias_bandit, distance, rotate
+from bandits_jax.kernels.cdm.bias import bias_bandit, distance, midpoints, rotate
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values, sample_bandit
 from bandits_jax.reproduce.study import CONFIGURATIONS, NOISE_LEVELS, Study
 
@@ -55,11 +55,6 @@ def paper_figures(study: Study) -> Iterator[tuple[str, Figure]]:
     yield "01", _construction(sample_bandit(key, 1))
 
 
-def _points(side: int) -> np.ndarray:
-    line = (np.arange(side) + 0.5) / side
-    return np.stack(np.meshgrid(line, line), -1).reshape(-1, 2)
-
-
 def _draw_landscape(
     axes: Axes, bandit: Bandit, shade: np.ndarray | None, label: str = "Value f"
 ) -> None:
@@ -68,7 +63,7 @@ def _draw_landscape(
         look = ("cividis", 0, 1) if label == "Value f" else ("PuOr", -0.71, 0.71)
         side = round(shade.size**0.5)
         image = axes.imshow(
-            shade.reshape(side, side),
+            shade.reshape(side, side).T,
             look[0],
             vmin=look[1],
             vmax=look[2],
@@ -91,7 +86,7 @@ def _draw_landscape(
 
 @styled
 def _construction(bandit: Bandit) -> Figure:
-    points = _points(200)
+    points = np.asarray(midpoints(200))
     position = points * (bandit.shape[-1] - 1)
     nearest = position.round().astype(int)
     dots = (np.asarray(bandit)[0][:, nearest[:, 0], nearest[:, 1]].T * (position - nearest)).sum(1)
@@ -109,7 +104,7 @@ def _construction(bandit: Bandit) -> Figure:
 
 @styled
 def _biased_landscapes(key: jax.Array) -> Figure:
-    truth, points = sample_bandit(key, 1), jnp.asarray(_points(200))
+    truth, points = sample_bandit(key, 1), midpoints(200)
     shown = {
         "The true bandit": truth,
         "Biased to a distance of 0.1": bias_bandit(jax.random.fold_in(key, 1), truth, 0.1),
@@ -130,7 +125,7 @@ def _biased_landscapes(key: jax.Array) -> Figure:
 
 def _random_pair(key: jax.Array) -> tuple[jax.Array, jax.Array]:
     truth_key, cauchy_key, rho_key = jax.random.split(key, 3)
-    truth, points = sample_bandit(truth_key, 1), jnp.asarray(_points(16))
+    truth, points = sample_bandit(truth_key, 1), midpoints(16)
     cauchy = jax.random.cauchy(cauchy_key, truth[:, 0].shape)
     other = rotate(truth, cauchy, jax.random.uniform(rho_key, minval=-1))
     values = [arm_values(bandit, points)[:, 0] for bandit in (truth, other)]

@@ -10,7 +10,7 @@ from bandits_jax.reproduce import paper_claims, poster
 from bandits_jax.reproduce.paper_figures import paper_figures
 from bandits_jax.reproduce.study import Study
 from bandits_jax.reproduce.verdicts import Claim, judge
-from bandits_jax.results.files import write_atomically, write_csv
+from bandits_jax.results.files import markdown, write_atomically, write_csv
 from bandits_jax.settings import ReproduceSettings
 
 Tables = dict[str, pd.DataFrame]
@@ -77,6 +77,4 @@ def _readable(claims: pd.DataFrame) -> pd.DataFrame:
 
 
 def _markdown(table: pd.DataFrame) -> str:
-    cells = table.map(lambda x: f"{x:.4g}" if isinstance(x, float) else str(x)).values.tolist()
-    rows = [list(table.columns), ["---"] * table.shape[1], *cells]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return markdown(table.map(lambda x: f"{x:.4g}" if isinstance(x, float) else x))

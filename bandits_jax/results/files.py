@@ -65,6 +65,11 @@ def write_csv(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> None:
     write_atomically(path, text.encode(encoding))
 
 
+def markdown(table: pd.DataFrame) -> str:
+    rows = [list(table), ["---"] * table.shape[1], *table.astype(str).values.tolist()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
 def config_of(results: xr.Dataset) -> dict[str, Any]:
     """The settings that determine these results, with nested keys joined by dots."""
     return json.loads(results.attrs["config"])

@@ -85,10 +85,8 @@ def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -
     )
     # Gains are measured against the vote, so it always plays.
     lineup = make_lineup("replay", {VOTE: VOTE} | as_mapping("replay", learners), problem)
-    width, block = (
-        -(-steps // settings.curve_points),
-        int(np.clip(BLOCK_FLOATS // (rows * arms), 1, 100)),
-    )
+    width = -(-steps // settings.curve_points)
+    block = int(np.clip(BLOCK_FLOATS // (rows * arms), 1, 100))
     coords = {"expert": panel.experts, "task": panel.tasks, "arm": panel.arms}
     fixed = xr.Dataset(
         _expert_records(tasks, problem) | {"arm_reward": ("arm", np.mean(tasks.rewards, 0, float))},

@@ -28,7 +28,7 @@ class Table(NamedTuple):
     """Stripped text, indexed by line number."""
     headers: list[str] | None
     decimal_comma: bool
-    """Whether a comma in a number can only be its decimal mark."""
+    """Whether the separator suggests decimal commas, so that a dot may mark thousands."""
 
     def find(self, column: int | str) -> int | None:
         if isinstance(column, int):

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
 from bandits_jax.kernels.draws import keys_at, subkey
+from bandits_jax.kernels.sums import sum_rows
 
 # Closer together at the ends, where the distance bends most.
 KNOTS = tuple(math.cos(j * math.pi / 8) for j in range(9))
@@ -26,14 +27,18 @@ def rotate(bandit: Bandit, cauchy: Float[Array, "arms grid grid"], rho: Scalar) 
     return (cos * gradients + sin * turned).reshape(bandit.shape)
 
 
+def midpoints(side: int) -> Float[Array, "side*side 2"]:
+    """The centres of a grid of squares on the unit square; the second coordinate runs fastest."""
+    line = (jnp.arange(side) + 0.5) / side
+    return jnp.stack([jnp.repeat(line, side), jnp.tile(line, side)], -1)
+
+
 def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Array, ""]:
     """mean (f - f')² / mean (2f - 1)² on a side × side midpoint grid: 1 for the inverse bandit."""
-    side = side or POINTS_PER_CELL * (truth.shape[-1] - 1)
-    line = (jnp.arange(side) + 0.5) / side
-    points = jnp.stack([jnp.repeat(line, side), jnp.tile(line, side)], -1)
+    points = midpoints(side or POINTS_PER_CELL * (truth.shape[-1] - 1))
     # Arms first, as the product leaves them.
     values, others = arm_values(truth, points).T, arm_values(other, points).T
-    return ((others - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()
+    return sum_rows((others - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()
 
 
 def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:

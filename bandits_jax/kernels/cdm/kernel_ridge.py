@@ -99,7 +99,7 @@ def rescaled_expert(
     pulls: Int[Array, " samples"] | None,
 ) -> Expert:
     """Map the smallest and largest fitted values to 0 and 1, or everything to 1/2 if they agree."""
-    low, span = fitted.ravel().min(), jnp.ptp(fitted.ravel())
+    low, span = fitted.min(), jnp.ptp(fitted)
     scale = jnp.where(span > 1e-6, 1 / jnp.maximum(span, 1e-6), 0)
     return Expert(kernel, contexts, dual, scale, jnp.where(span > 1e-6, -low * scale, 0.5), pulls)
 
