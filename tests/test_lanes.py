@@ -66,6 +66,7 @@ def test_sums_and_maxima_of_every_length_match_numpy(length):
     x = (RNG.normal(size=(3, length)) - [[0], [9], [0]]).astype(np.float32)
     x[2, 1:] = -np.inf
     np.testing.assert_array_equal(jax.jit(sums.max_last)(x), x.max(1))
+    np.testing.assert_array_equal(bj.greedy(x.astype(float)), x == x.max(1, keepdims=True))
     a, b = x[:2].T, RNG.normal(size=(length, 16)).astype(np.float32)
     found = jax.jit(lambda: (sums.sum_rows(a, a), sums.sum_last(a.T), sums.sum_of_outer(b, a)))()
     for ours, expected in zip(found, ((a * a).sum(0), a.sum(0), b.T @ a), strict=True):

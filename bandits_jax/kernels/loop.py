@@ -28,10 +28,8 @@ def loop(body: Body, state: Any, drawn: Any, span: Span, narrow: bool) -> Any:
         traced = jax.make_jaxpr(body)(span[0], state, one)
         if not traced.effects:  # such as a print, which belongs to one run
             leaves, structure = jax.tree.flatten(state)
-            run = _in_lanes(traced.jaxpr, 0)
-            return jax.tree.unflatten(
-                structure, run(traced.consts, leaves, jax.tree.leaves(drawn), span)
-            )
+            after = _in_lanes(traced.jaxpr, 0)(traced.consts, leaves, jax.tree.leaves(drawn), span)
+            return jax.tree.unflatten(structure, after)
     return _step_through(body, state, drawn, span, 0)
 
 
@@ -44,7 +42,7 @@ def _step_through(body: Body, state: Any, drawn: Any, span: Span, axis: int) -> 
     return lax.fori_loop(*span, step, state)
 
 
-def _in_lanes(body: Jaxpr, maps: int) -> Callable[[Leaves, Leaves, Leaves, Span], Leaves]:
+def _in_lanes(body: Jaxpr, maps: int) -> Callable[..., Leaves]:
     """The loop under `maps` vmaps. Every array leads with an axis for each, of size 1 if shared."""
 
     def run(constants: Leaves, state: Leaves, drawn: Leaves, span: Span) -> Leaves:
@@ -58,9 +56,8 @@ def _in_lanes(body: Jaxpr, maps: int) -> Callable[[Leaves, Leaves, Leaves, Span]
             if math.prod(x.shape[:maps]) == 1:
                 return x.reshape(shape)
             moved = lax.optimization_barrier(jnp.moveaxis(x, range(maps), range(-maps, 0)))
-            return lax.optimization_barrier(jnp.broadcast_to(moved, shape + batch)).reshape(
-                *shape, count
-            )
+            repeated = lax.optimization_barrier(jnp.broadcast_to(moved, shape + batch))
+            return repeated.reshape(*shape, count)
 
         def in_every_lane(state: Leaves) -> Leaves:
             return [lanes.fill(*pair, count) for pair in zip(state, shapes, strict=True)]
@@ -78,10 +75,8 @@ def _in_lanes(body: Jaxpr, maps: int) -> Callable[[Leaves, Leaves, Leaves, Span]
         if any(mapped[-1]):  # runs of unequal length cannot go in step
             after = jax.vmap(run, jax.tree.map(lambda m: 0 if m else None, mapped))(*arguments)
         else:
-            constants, state, drawn = jax.tree.map(
-                lambda x, m: x if m else x[None], arrays, mapped[:-1]
-            )
-            after = _in_lanes(body, maps + 1)(constants, state, drawn, span)
+            arrays = jax.tree.map(lambda x, m: x if m else x[None], arrays, mapped[:-1])
+            after = _in_lanes(body, maps + 1)(*arrays, span)
         return after, [True] * len(after)
 
     mappable = jax.custom_batching.custom_vmap(run)

@@ -92,29 +92,21 @@ def play(
         return after, (earned, tally(step))
 
     # Both functions are jitted so that finding their shapes here costs no second trace.
-    index = jnp.zeros((), int)
+    index, narrow = jnp.zeros((), int), is_narrow(problem)
     one = jax.eval_shape(lambda: jax.tree.map(lambda x: x[0], draw_block(index)))
     figures = jax.eval_shape(play_step, states, one)[1]
     row, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, figures))
 
+    def record_step(index: Int[Array, ""], carry: tuple[Any, Array], drawn: Any) -> Any:
+        states, figures = play_step(carry[0], drawn)
+        rows = lax.dynamic_update_index_in_dim(carry[1], ravel_pytree(figures)[0], index, 0)
+        return states, rows
+
     def play_block(carry: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
         states, sums, first = carry
-
-        def body(index: Int[Array, ""], carry: tuple[Any, Array], drawn: Any) -> tuple[Any, Array]:
-            states, figures = play_step(carry[0], drawn)
-            return states, lax.dynamic_update_index_in_dim(
-                carry[1], ravel_pytree(figures)[0], index, 0
-            )
-
         # A last, shorter block ends the loop early: no masking, and no second compilation.
-        count = jnp.minimum(block, stop - first)
-        states, rows = loop(
-            body,
-            (states, jnp.zeros((block, len(row)))),
-            draw_block(first),
-            (index, count),
-            is_narrow(problem),
-        )
+        span, blank = (index, jnp.minimum(block, stop - first)), jnp.zeros((block, len(row)))
+        states, rows = loop(record_step, (states, blank), draw_block(first), span, narrow)
         return states, _add_to_bins(sums, rows, first - start, bin_width), first + block
 
     overhang = block // bin_width + 2

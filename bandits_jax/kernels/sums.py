@@ -12,11 +12,11 @@ from jaxtyping import Array, Float, Num
 
 from bandits_jax.kernels import numerics
 
-FEW = 8
-LONGEST_WRITTEN_OUT = 64
+VECTOR_WIDTH = 16
+FEW = 8  # too few to be worth a vector of their own
+LONGEST_WRITTEN_OUT = 64  # more terms cost too much compile time
 LONGEST_QUICK_SUM = 32
 LONGEST_PIECEWISE = 128
-VECTOR_WIDTH = 16
 CHAINS = 4
 
 
@@ -61,6 +61,7 @@ def sum_last(x: Float[Array, "... n"]) -> Float[Array, "..."]:
 
 def max_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
     """The largest entry. It may skip a NaN, and has no gradient."""
+    x = jnp.asarray(x)
     if x.shape[-1] <= FEW or not numerics.on_cpu():
         return x.max(-1)
     if not jnp.issubdtype(x.dtype, jnp.floating):
