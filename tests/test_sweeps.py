@@ -75,6 +75,20 @@ def test_a_stopped_job_resumes_with_its_recorded_chunk_size(unfinished, watched)
     assert not (unfinished / "chunks").exists()
 
 
+def test_a_signal_during_a_save_waits_for_it(tmp_path, monkeypatch):
+    save = Store.save_chunks
+
+    def signalled(store, part):
+        signal.raise_signal(signal.SIGTERM)
+        save(store, part)
+
+    monkeypatch.setattr(Store, "save_chunks", signalled)
+    with pytest.raises(KeyboardInterrupt):
+        run(out=tmp_path)
+    (chunk,) = (tmp_path / "chunks").iterdir()
+    assert xr.load_dataset(chunk).seed.values.tolist() == list(range(8))
+
+
 def test_a_truncated_chunk_runs_again(unfinished, watched, caplog):
     first = min((unfinished / "chunks").iterdir())
     first.write_bytes(first.read_bytes()[:3000])

@@ -21,7 +21,7 @@ from bandits_jax.results.files import FORMAT_VERSION
 from bandits_jax.results.merge import merge
 from bandits_jax.results.moments import COUNT, MEAN, SQUARES
 from bandits_jax.sweeps.chunks import Tally, add_chunk, compile_chunk
-from bandits_jax.sweeps.interrupts import interruptible
+from bandits_jax.sweeps.interrupts import Interrupts, interruptible
 from bandits_jax.sweeps.job import Job
 from bandits_jax.sweeps.machine import Plan, make_plan
 from bandits_jax.sweeps.store import Store
@@ -42,7 +42,7 @@ def run_job(
     wanted = range(settings.first_seed, settings.first_seed + settings.seeds)
     plan = make_plan(job, len(wanted), settings.chunk_seeds)  # refuses before touching `out`
     store = None if out is None else Store(Path(out))
-    with store.locked() if store else contextlib.nullcontext(), interruptible() as check_signals:
+    with store.locked() if store else contextlib.nullcontext(), interruptible() as interrupts:
         done, recorded = store.load(job.config, wanted) if store else (None, None)
         gaps = _gaps(wanted, done)
         if done is not None:
@@ -59,7 +59,7 @@ def run_job(
             done = merge([part] if done is None else [done, part]).assign_attrs(seconds)
 
         if gaps:
-            _run_gaps(job, plan, gaps, keep, check_signals, progress)
+            _run_gaps(job, plan, gaps, keep, interrupts, progress)
         assert done is not None
         if store:
             store.finish(done)
@@ -71,7 +71,7 @@ def _run_gaps(
     plan: Plan,
     gaps: list[range],
     keep: Callable[[Tally, dict[str, float], bool], None],
-    check_signals: Callable[[], None],
+    interrupts: Interrupts,
     progress: bool,
 ) -> None:
     log.info("%s on %s, %d seeds to a chunk", job.experiment, plan.description, plan.chunk_seeds)
@@ -84,6 +84,7 @@ def _run_gaps(
     pause = 0.2 if sys.stderr.isatty() else 30
     with tqdm(total=remaining, unit="seed", disable=not progress, mininterval=pause) as bar:
 
+        @interrupts.held()
         def flush() -> None:
             nonlocal tally, saved
             finished, tally = tally, Tally()
@@ -96,11 +97,11 @@ def _run_gaps(
                 tally = add_chunk(job, tally, seeds, started)
                 remaining -= len(seeds)
                 bar.update(len(seeds))
-                check_signals()
                 now, least = time.perf_counter(), job.settings.save_every
                 patience = min(SAVE_SHARE_OF_ELAPSED * (now - compiled), LONGEST_UNSAVED_SECONDS)
                 if now - saved >= max(least, patience):
                     flush()
+                interrupts.check()
         finally:
             if tally.finals:
                 flush()
