@@ -40,11 +40,13 @@ def compiler_options() -> dict[str, Any]:
     """What sweeps pass to `jax.jit` on this machine. Under them, `max` and `min` may skip a NaN."""
     if not on_cpu():
         return {}
-    return {
+    options = {
         # Library reductions cost more to call than the step's tiny sums take to compute.
         "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
         "xla_cpu_prefer_vector_width": 512,
         "xla_cpu_enable_fast_min_max": True,
-        # Before JAX 0.12, this pass removes the kernels' barriers before they can take effect.
-        "xla_disable_hlo_passes": "cse_barrier_expander",
     }
+    if jax.__version_info__ < (0, 12):
+        # The first pass removes the kernels' barriers too early; the second fails if they stay.
+        options["xla_disable_hlo_passes"] = "cse_barrier_expander,small-while-loop-hoisting"
+    return options
