@@ -74,7 +74,8 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
         fixed=fixed,
         seed_bytes=4 * (floats + 2 * len(settings.deltas) * noises.size * rows * len(fixed.step)),
         size_keys="experts, arms, training_samples or curve_points",
-        narrow=is_narrow(scenario.problem),
+        # kernel_ucb pads every expert in a batch to the largest, which costs more than lanes save.
+        narrow=is_narrow(scenario.problem) and settings.expert_model != "kernel_ucb",
     )
 
 

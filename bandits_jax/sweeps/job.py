@@ -36,7 +36,7 @@ class Job:
     size_keys: str
     """The keys to lower when that is too much."""
     narrow: bool = False
-    """Whether a CPU plays the seeds of a chunk in the lanes of its vectors."""
+    """Whether a CPU gains from a chunk with a seed for every lane of its vectors."""
     data_identity: dict[str, Any] = dataclasses.field(default_factory=dict)
     """Overrides for the settings that name data: what counts is its content, not its path."""
     offsets: dict[str, float] = dataclasses.field(default_factory=dict)

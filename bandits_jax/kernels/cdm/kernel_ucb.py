@@ -24,6 +24,7 @@ from bandits_jax.kernels.cdm.kernel_ridge import (
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
 from bandits_jax.kernels.numerics import matmul, solve_lower
 from bandits_jax.kernels.policies import race, race_noise
+from bandits_jax.kernels.sums import sum_rows
 
 UNPULLED = -1
 
@@ -115,7 +116,8 @@ def train_disjoint_expert(
         bounds = means + training.exploration * jnp.sqrt(jnp.maximum(variances, 0))
         arm = bounds.reshape(samples, arms)[t].argmax()
         place = t * arms + arm
-        covariance = kernel.between(points[place][None], points)[0] - matmul(rows[:, place], rows)
+        earlier = sum_rows(rows[:, place, None], rows)
+        covariance = kernel.between(points[place][None], points)[0] - earlier
         row, shift = _condition(kernel, covariance, place, outcomes[t, arm] - means[place])
         return (means + shift, variances - row**2, rows.at[t].set(row)), arm
 
@@ -157,7 +159,7 @@ def _pull_block(
         bounds = means[:, t] + exploration * jnp.sqrt(jnp.maximum(variances[:, t], 0))
         bounds = jnp.where(room > 0, bounds, -jnp.inf)
         arm = race((bounds == bounds.max()).astype(float), ties[t])
-        earlier = matmul(jnp.where(pulls == arm, rows[:, t], 0), rows)
+        earlier = sum_rows(jnp.where(pulls == arm, rows[:, t], 0)[:, None], rows)
         covariance = prior[t] - explained[arm, t] - earlier
         row, shift = _condition(kernel, covariance, t, outcomes[t, arm] - means[arm, t])
         pulled = jnp.arange(arms) == arm

@@ -9,7 +9,6 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from bandits_jax.kernels.algorithm import stack_rows
 from bandits_jax.kernels.cdm import hindsight
-from bandits_jax.kernels.cdm.bias import distance
 from bandits_jax.kernels.cdm.world import Baselines, Scenario, baselines_of, make_world
 from bandits_jax.kernels.draws import subkey
 from bandits_jax.kernels.play import Learners, bin_sizes, final_weights, play
@@ -79,7 +78,7 @@ def simulate_cdm(
     unknown = jnp.full((len(earned) + len(REFERENCE_ROWS), scenario.experts), jnp.nan)
     return Run(
         **_measures(earned, played.tallies, scenario),
-        expert_distance=jax.lax.map(lambda own: distance(world.truth, own), world.biased),
+        expert_distance=world.distances(),
         expert_weight=unknown.at[: len(weights), slice(None) if kept is None else kept].set(
             weights
         ),

@@ -98,6 +98,11 @@ class World(NamedTuple):
         rounds = jax.vmap(lambda a, c: Round.of(problem, a, confidence=c))(advice, confidence)
         return Step(rounds, (draws[:, :1] < values).astype(float), values)
 
+    def distances(self) -> Float[Array, " experts"]:
+        """How far each expert's bandit lies from the truth."""
+        flat = self.biased.reshape(len(self.biased), -1)  # long rows, which a CPU copies quickly
+        return lax.map(lambda own: bias.distance(self.truth, own.reshape(self.truth.shape)), flat)
+
     def _advice(self, points: Float[Array, "points 2"]) -> Float[Array, "points experts arms"]:
         if self.models is None:
             return jax.vmap(arm_values, (0, None), 1)(self.biased, points)
