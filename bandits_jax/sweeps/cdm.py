@@ -16,13 +16,12 @@ from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS, simulate_cdm
 from bandits_jax.kernels.cdm.world import Scenario
 from bandits_jax.kernels.play import Learners, is_narrow
 from bandits_jax.settings import CdmSettings
-from bandits_jax.sweeps.cdm_memory import fit_memory
+from bandits_jax.sweeps.cdm_memory import block_steps, fit_memory
 from bandits_jax.sweeps.job import Job, bin_ends
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup, state_floats
 from bandits_jax.sweeps.runner import Out, run_job
 
 METRICS = ("scaled_reward", "reward", "regret", "expert_regret")
-BLOCK_FLOATS = 2e7
 
 
 class Inputs(Algorithm):
@@ -82,7 +81,6 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
 def scenario_of(settings: CdmSettings) -> Scenario:
     shared = {field.name for field in dataclasses.fields(Scenario)} & set(CdmSettings.model_fields)
     kept = max(1, math.ceil(round(settings.keep_top * settings.experts, 9)))
-    advice_floats = len(settings.deltas) * settings.arms * settings.experts
     return Scenario(
         **settings.model_dump(include=shared),
         training=Training(
@@ -95,7 +93,7 @@ def scenario_of(settings: CdmSettings) -> Scenario:
         polarized=settings.configuration == "polarized",
         kept_experts=kept if kept < settings.experts else None,
         bin_width=-(-settings.steps // settings.curve_points),
-        block=int(np.clip(BLOCK_FLOATS // advice_floats, 4, 100)),
+        block=block_steps(settings),
     )
 
 

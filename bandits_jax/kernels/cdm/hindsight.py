@@ -31,11 +31,14 @@ def survey(world: World) -> Survey:
     def block_sums(first: Int[Array, ""]) -> Survey:
         indices = first + jnp.arange(block)
         made, inside = world.rounds(indices), (indices < steps).astype(float)
-        features = jax.vmap(features_of)(made.round).values * inside[:, None, None]
+        # With the target as a last feature, one product gives both of the fit's sums.
+        features = jax.vmap(features_of)(made.round).values
+        joined = jnp.concatenate([features, made.values[:, None] - 0.5], 1) * inside[:, None, None]
+        products = jnp.einsum("tfk,tgk->fg", joined, joined, precision="highest")
         return Survey(
             jax.tree.map(lambda per_step: matmul(inside, per_step), jax.vmap(baselines_of)(made)),
-            jnp.einsum("tfk,tgk->fg", features, features, precision="highest"),
-            jnp.einsum("tfk,tk->f", features, made.values - 0.5, precision="highest"),
+            products[:-1, :-1],
+            products[:-1, -1],
         )
 
     def add_block(index: Int[Array, ""], sums: Survey) -> Survey:
