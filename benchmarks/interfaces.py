@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,7 @@ def commands() -> None:
         rows = [{"command": "cdm --help", "warm s": _command_seconds(folder, "cdm --help", 3)}]
         for command, keys in jobs:
             words = " ".join([command, *(f"{key}={value}" for key, value in keys.items())])
+            shutil.rmtree(f"{folder}/cache", ignore_errors=True)  # two jobs can share a program
             cold, warm = (_command_seconds(folder, words, repeats) for repeats in (1, 2))
             library = isolated(_library_seconds, folder, command, keys)
             rows.append({"command": words, "cold s": cold, "warm s": warm, "library s": library})
@@ -36,7 +38,8 @@ def commands() -> None:
 
         before = isolated(_chunk_seeds_per_s)
         seeds = int(LONG_JOB_SECONDS * before)
-        elapsed = _command_seconds(folder, f"cdm seeds={seeds}", 1, warm_up="cdm seeds=1000")
+        _command_seconds(folder, "cdm seeds=1000", 1)  # compiles the same chunk
+        elapsed = _command_seconds(folder, f"cdm seeds={seeds}", 1)
         bare = (before + isolated(_chunk_seeds_per_s)) / 2
     share = {"share of the bare kernel's rate": seeds / elapsed / bare}
     show("A long job", [{"command": f"cdm seeds={seeds}", "seconds": elapsed} | share])
@@ -54,15 +57,14 @@ def kernels() -> None:
     show("Runs a second of simulate_cdm under your own jit, on one device", rows)
 
 
-def _command_seconds(folder: str, words: str, repeats: int, warm_up: str | None = None) -> float:
-    def run(words: str) -> None:
-        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
-        command = [sys.executable, "-m", "bandits_jax", *words.split()]
+def _command_seconds(folder: str, words: str, repeats: int) -> float:
+    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
+    command = [sys.executable, "-m", "bandits_jax", *words.split()]
+
+    def run() -> None:
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
 
-    if warm_up:
-        run(warm_up)
-    return best_seconds(lambda: run(words), repeats)
+    return best_seconds(run, repeats)
 
 
 def _library_seconds(folder: str, command: str, keys: dict[str, Any]) -> float:
