@@ -1,4 +1,6 @@
 # The public API. `__init__.py` loads these names lazily.
+from .backend.forms import use_backend as use_backend
+from .backend.options import compiler_options as compiler_options
 from .errors import BanditsError as BanditsError
 from .errors import InputError as InputError
 from .errors import LearnerError as LearnerError
@@ -63,5 +65,4 @@ from .sweeps.cdm import run_cdm as run_cdm
 from .sweeps.replay import run_arrays as run_arrays
 from .sweeps.replay import run_replay as run_replay
 from .sweeps.tradeoff import run_tradeoff as run_tradeoff
-from .sweeps.tuning import compiler_options as compiler_options
 from .sweeps.tuning import setup as setup

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from bandits_jax.kernels.sums import VECTOR_WIDTH
+from bandits_jax.backend import elementwise, stored
 
 GAMMA_PROPOSALS = 3
 
@@ -28,33 +28,23 @@ def open_uniform(key: PRNGKeyArray, shape: tuple[int, ...]) -> Float[Array, "...
 
 
 class BetaNoise(NamedTuple):
-    """The draws that `beta` consumes. They do not depend on the distribution's shape.
-
-    Rows are padded to whole CPU vectors, which makes a few draws several times faster.
-    """
+    """The draws that `beta` consumes. They do not depend on the distribution's shape."""
 
     normal: Float[Array, "proposals gammas"]
     threshold: Float[Array, "proposals-1 gammas"]
 
 
 def beta_noise(key: PRNGKeyArray, count: int) -> BetaNoise:
-    # Flat until the end, so that a CPU vectorises the draws even for a few experts.
     proposed, tested = 2 * count * GAMMA_PROPOSALS, 2 * count * (GAMMA_PROPOSALS - 1)
     uniform = open_uniform(key, (proposed + tested,))
     normal = 2**0.5 * jax.lax.erf_inv(jnp.maximum(2 * uniform[:proposed] - 1, -1 + 1e-7))
     threshold = jnp.log(uniform[proposed:]) - normal[:tested] ** 2 / 2
-    normal, threshold = jax.lax.optimization_barrier((normal, threshold))
-    padding = (0, 0), (0, -2 * count % VECTOR_WIDTH)
-    return BetaNoise(*(jnp.pad(x.reshape(-1, 2 * count), padding) for x in (normal, threshold)))
+    return BetaNoise(*(stored(x).reshape(-1, 2 * count) for x in (normal, threshold)))
 
 
 def beta(noise: BetaNoise, a: Float[Array, " n"], b: Float[Array, " n"]) -> Float[Array, " n"]:
     """Beta(a, b) draws for a, b >= 1, as a ratio of two gamma draws."""
-    n = len(a)
-    shapes = jnp.concatenate([a, b, jnp.ones(noise.normal.shape[1] - 2 * n)])
-    # The barriers keep the joining and splitting out of the vectorised loop.
-    gammas = _gamma(*jax.lax.optimization_barrier((*noise, shapes)))
-    first, second = jax.lax.optimization_barrier(gammas)[: 2 * n].reshape(2, n)
+    first, second = elementwise(_gamma, *noise, jnp.concatenate([a, b])).reshape(2, len(a))
     return first / (first + second)
 
 

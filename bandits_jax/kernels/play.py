@@ -1,6 +1,7 @@
 """The scan that advances every learner through a stream of rounds."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -10,13 +11,11 @@ from jax import lax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from bandits_jax.backend import full_precision, matmul, repeat, scan_steps, with_rows
 from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.kernels.draws import keys_at, subkey
-from bandits_jax.kernels.loop import loop
-from bandits_jax.kernels.numerics import matmul
 from bandits_jax.kernels.policies import race, race_noise
 from bandits_jax.kernels.protocol import Learner, Problem, Round
-from bandits_jax.kernels.sums import FEW
 
 Learners = Mapping[str, Learner | Variants]
 
@@ -42,6 +41,7 @@ class Played(NamedTuple):
     tallies: Any
 
 
+@full_precision()
 def play(
     key: PRNGKeyArray,
     problem: Problem,
@@ -63,7 +63,8 @@ def play(
     depend on the key, the step and the learner's label alone: `block` sets only speed and memory.
     """
     stop = problem.steps if stop is None else stop
-    block, bins = min(block, stop - start), -(-(stop - start) // bin_width)
+    steps = stop - start
+    block, bins = min(block, steps), math.ceil(steps / bin_width)
     if states is None:
         states = {
             label: over_variants(entry, lambda learner: learner.init(problem))
@@ -92,37 +93,27 @@ def play(
         return after, (earned, tally(step))
 
     # Both functions are jitted so that finding their shapes here costs no second trace.
-    index, narrow = jnp.zeros((), int), is_narrow(problem)
-    one = jax.eval_shape(lambda: jax.tree.map(lambda x: x[0], draw_block(index)))
+    one = jax.eval_shape(lambda: jax.tree.map(lambda x: x[0], draw_block(jnp.zeros((), int))))
     figures = jax.eval_shape(play_step, states, one)[1]
     row, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, figures))
 
-    def record_step(index: Int[Array, ""], carry: tuple[Any, Array], drawn: Any) -> Any:
-        states, figures = play_step(carry[0], drawn)
-        rows = lax.dynamic_update_index_in_dim(carry[1], ravel_pytree(figures)[0], index, 0)
-        return states, rows
+    def record_step(states: dict[str, Any], drawn: Any) -> tuple[Any, Array]:
+        states, figures = play_step(states, drawn)
+        return states, ravel_pytree(figures)[0]
 
-    def play_block(carry: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
-        states, sums, first = carry
-        # A last, shorter block ends the loop early: no masking, and no second compilation.
-        span, blank = (index, jnp.minimum(block, stop - first)), jnp.zeros((block, len(row)))
-        states, rows = loop(record_step, (states, blank), draw_block(first), span, narrow)
-        return states, _add_to_bins(sums, rows, first - start, bin_width), first + block
+    def play_block(index: Int[Array, ""], carry: tuple[Any, Array]) -> tuple[Any, Array]:
+        (states, sums), done = carry, index * block
+        count = jnp.minimum(block, steps - done) if steps % block else block
+        sizes = problem.arms, problem.experts
+        states, rows = scan_steps(record_step, states, draw_block(start + done), count, sizes)
+        return states, _add_to_bins(sums, rows, done, bin_width)
 
     overhang = block // bin_width + 2
     sums = jnp.zeros((bins + overhang, len(row)))
-    # Not a `scan`, which under `vmap` would transpose the stream's constants in every block.
-    states, sums, _ = lax.while_loop(
-        lambda x: x[2] < stop, play_block, (states, sums, index + start)
-    )
+    states, sums = repeat(play_block, (states, sums), math.ceil(steps / block))
     earned, tallies = jax.vmap(unravel)(sums[:bins])
     valid = {label: ~jnp.isnan(x).any(0) for label, x in earned.items()}
     return Played({label: x.T for label, x in earned.items()}, valid, states, tallies)
-
-
-def is_narrow(problem: Problem) -> bool:
-    """Whether a CPU is better filled by a batch of runs than by one run's arms or experts."""
-    return problem.slots is None and max(problem.arms, problem.experts) <= FEW
 
 
 def bin_sizes(steps: int, width: int) -> Int[Array, " bins"]:
@@ -165,9 +156,9 @@ def _add_to_bins(
     width: int,
 ) -> Float[Array, "bins figures"]:
     if width == 1:
-        return lax.dynamic_update_slice_in_dim(sums, per_step, first, 0)
+        return with_rows(sums, per_step, first)
     touched = first // width + jnp.arange((len(per_step) - 1) // width + 2)
     member = (first + jnp.arange(len(per_step)))[None] // width == touched[:, None]
     added = matmul(member.astype(float), per_step)
     before = lax.dynamic_slice_in_dim(sums, touched[0], len(touched))
-    return lax.dynamic_update_slice_in_dim(sums, before + added, touched[0], 0)
+    return with_rows(sums, before + added, touched[0])

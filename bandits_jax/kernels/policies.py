@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from bandits_jax.backend import max_last, sum_last
 from bandits_jax.kernels.draws import open_uniform
-from bandits_jax.kernels.sums import max_last, sum_last
 
 TIE_TOLERANCE = 1e-6
 
@@ -15,6 +15,7 @@ def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
     >>> greedy(jnp.array([0.2, 0.7, 0.7])).tolist()
     [0.0, 0.5, 0.5]
     """
+    scores = jnp.asarray(scores)
     top = max_last(scores)[..., None]
     best = scores >= top - TIE_TOLERANCE * jnp.clip(jnp.abs(top), 1, 1e30)
     # A fast `max` may skip a NaN score, which must not go unnoticed.
@@ -23,7 +24,7 @@ def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
 
 
 def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:
-    """`argmax` as two plain reductions, which a CPU vectorises."""
+    """The first place of the largest score."""
     last = len(scores) - 1
     return last - max_last(jnp.where(scores == max_last(scores), last - jnp.arange(last + 1), 0))
 

@@ -10,11 +10,12 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from bandits_jax.backend.cpu.loop import is_narrow
 from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.cdm.kernel_ridge import Training
 from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS, simulate_cdm
 from bandits_jax.kernels.cdm.world import Scenario
-from bandits_jax.kernels.play import Learners, is_narrow
+from bandits_jax.kernels.play import Learners
 from bandits_jax.settings import CdmSettings
 from bandits_jax.sweeps.cdm_memory import block_steps, fit_memory
 from bandits_jax.sweeps.job import Job, bin_ends
@@ -74,7 +75,8 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
         seed_bytes=4 * (floats + 2 * len(settings.deltas) * noises.size * rows * len(fixed.step)),
         size_keys="experts, arms, training_samples or curve_points",
         # kernel_ucb pads every expert in a batch to the largest, which costs more than lanes save.
-        narrow=is_narrow(scenario.problem) and settings.expert_model != "kernel_ucb",
+        narrow=is_narrow((scenario.problem.arms, scenario.problem.experts))
+        and settings.expert_model != "kernel_ucb",
     )
 
 

@@ -5,7 +5,6 @@ import dataclasses
 from bandits_jax.kernels.cdm.bias import POINTS_PER_CELL
 from bandits_jax.kernels.cdm.kernel_ucb import sample_cap
 from bandits_jax.kernels.cdm.world import Scenario
-from bandits_jax.kernels.numerics import on_cpu
 from bandits_jax.settings import CdmSettings
 from bandits_jax.sweeps.machine import MEMORY_SHARE, Machine
 
@@ -17,7 +16,7 @@ def block_steps(settings: CdmSettings) -> int:
     """How many steps' advice to make at once."""
     answers = settings.arms * settings.experts
     fitting = BLOCK_FLOATS // (answers * len(settings.deltas))
-    if settings.formulation == "disjoint" and on_cpu():
+    if settings.formulation == "disjoint" and Machine.find(settings).is_cpu:
         # Every answer has its own similarity to each sample, and these should stay in cache.
         fitting = min(fitting, CACHED_FLOATS // (answers * settings.training_samples))
     return int(min(max(fitting, 4), 100))

@@ -10,12 +10,12 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Int
 
+from bandits_jax.backend.options import compiler_options
 from bandits_jax.errors import LearnerError
 from bandits_jax.kernels.draws import keys_at
 from bandits_jax.results.moments import Moments
 from bandits_jax.sweeps.job import Job, Kernel
 from bandits_jax.sweeps.machine import Machine, Plan, require_memory
-from bandits_jax.sweeps.tuning import compiler_options
 
 PADDING = -1
 
@@ -93,4 +93,4 @@ def _chunk_function(
     sharded = jax.shard_map(
         on_device, mesh=mesh, in_specs=(split, shared, shared), out_specs=split, check_vma=False
     )
-    return jax.jit(sharded, compiler_options=compiler_options())
+    return jax.jit(sharded, compiler_options=compiler_options(mesh.devices[0]))

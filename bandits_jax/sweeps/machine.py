@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import jax
 import psutil
 
+from bandits_jax.backend.cpu.sums import VECTOR_WIDTH
 from bandits_jax.errors import InputError
-from bandits_jax.kernels.sums import VECTOR_WIDTH
 from bandits_jax.settings import SweepSettings
 from bandits_jax.sweeps.job import Job
 

@@ -9,9 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import xarray as xr
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from bandits_jax.errors import require
+from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.tradeoff.arms import AnyArms, BernoulliArms, GaussianArms, ResampledArms
 from bandits_jax.kernels.tradeoff.learners import Goal
 from bandits_jax.kernels.tradeoff.simulate import checkpoints, simulate_tradeoff
@@ -26,6 +27,15 @@ MAX_ARMS = 1024
 OVER_TIME = ("regret", "rescaled_regret", "reward", "error")
 METRICS = (*OVER_TIME, "rel_dcg", "rank_error")
 ALLOCATIONS = ("allocation", "estimated_allocation")
+
+
+class Inputs(Algorithm):
+    arms: AnyArms
+    allocators: dict[str, Any]
+    goal: Goal
+    weights: Float[ArrayLike, " w"]
+    ideal_dcg: Float[ArrayLike, ""]
+    stops: tuple[int, ...] = dataclasses.field(metadata={"static": True})
 
 
 def run_tradeoff(
@@ -45,7 +55,7 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
     lineup = make_lineup("tradeoff", learners, None)
     stops, weights = checkpoints(count, steps, settings.curve_points), np.array(settings.w)
 
-    fixed = truth.assign_coords({"w": weights, "step": stops} | lineup.coords(()))
+    fixed = truth.assign_coords({"w": weights, "step": list(stops)} | lineup.coords(()))
     for name, floor in (("optimal_allocation", 0.0), ("restricted_allocation", least)):
         shares = _optima(truth.true_mean.values - offset, truth.true_std.values, weights, floor)
         fixed[name] = ("w", "arm"), np.asarray(shares, float)
@@ -58,7 +68,7 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
         settings,
         lineup,
         _one_seed,
-        (arms, lineup.entries, goal, weights, np.array(stops), np.array(max(ideal_dcg, 0))),
+        Inputs(arms, lineup.entries, goal, weights, np.array(max(ideal_dcg, 0)), stops),
         finals=dict.fromkeys(METRICS, rows) | dict.fromkeys(ALLOCATIONS, (*rows, "arm")),
         curves={f"{name}_curve": (*rows, "step") for name in OVER_TIME}
         | {f"{name}_curve": (*rows, "step", "arm") for name in ALLOCATIONS},
@@ -104,16 +114,18 @@ def _arms(settings: TradeoffSettings) -> tuple[AnyArms, xr.Dataset, float, dict[
 _optima = jax.jit(jax.vmap(optimal_allocation, (None, None, 0, None)))
 
 
-def _one_seed(key: PRNGKeyArray, inputs: Any) -> dict[str, Array]:
-    arms, allocators, goal, weights, stops, ideal_dcg = inputs
-    simulate = functools.partial(simulate_tradeoff, key, arms, allocators, stops=stops)
+def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
+    stops, ideal_dcg = inputs.stops, jnp.asarray(inputs.ideal_dcg)
+    simulate = functools.partial(
+        simulate_tradeoff, key, inputs.arms, inputs.allocators, stops=stops
+    )
 
     def at_weight(w: Float[Array, ""]) -> dict[str, Array]:
-        trial = simulate(dataclasses.replace(goal, w=w))
-        measures = trial._asdict() | {"rescaled_regret": trial.regret * jnp.sqrt(stops)[None]}
+        trial = simulate(dataclasses.replace(inputs.goal, w=w))
+        measures = trial._asdict() | {"rescaled_regret": trial.regret * np.sqrt(stops)[None]}
         measures["rel_dcg"] = jnp.where(ideal_dcg > 0, trial.lost_dcg / ideal_dcg, jnp.nan)
         for name in (*OVER_TIME, *ALLOCATIONS):
             measures[f"{name}_curve"], measures[name] = measures[name], measures[name][:, -1]
         return measures
 
-    return jax.vmap(at_weight)(weights)
+    return jax.vmap(at_weight)(jnp.asarray(inputs.weights))

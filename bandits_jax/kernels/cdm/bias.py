@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from bandits_jax.backend import stored, sum_rows
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
 from bandits_jax.kernels.draws import keys_at, subkey
-from bandits_jax.kernels.sums import sum_rows
 
 # Closer together at the ends, where the distance bends most.
 KNOTS = tuple(math.cos(j * math.pi / 8) for j in range(9))
@@ -18,7 +18,6 @@ Scalar = Float[Array, ""] | float
 
 def rotate(bandit: Bandit, cauchy: Float[Array, "arms grid grid"], rho: Scalar) -> Bandit:
     """Turn each gradient by 2·atan2((1 - rho)·cauchy, 1 + rho): not at all at 1, around at -1."""
-    # Flat rows of gradients, so that a CPU vectorises along them.
     gradients = bandit.reshape(len(bandit), -1)
     turned = jnp.stack([-bandit[:, 1], bandit[:, 0]], 1).reshape(gradients.shape)
     run, rise = 1 + rho, (1 - rho) * jnp.tile(cauchy.reshape(len(bandit), -1), (1, 2))
@@ -36,7 +35,6 @@ def midpoints(side: int) -> Float[Array, "side*side 2"]:
 def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Array, ""]:
     """mean (f - f')² / mean (2f - 1)² on a side × side midpoint grid: 1 for the inverse bandit."""
     points = midpoints(side or POINTS_PER_CELL * (truth.shape[-1] - 1))
-    # Arms first, as the product leaves them.
     values, others = arm_values(truth, points).T, arm_values(other, points).T
     return sum_rows((others - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()
 
@@ -46,10 +44,7 @@ def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
 
     The distance curve does not depend on `target`, so mapping over targets computes it once.
     """
-    # The barrier stops XLA from recomputing the draws' tangents for every knot and target.
-    bandit, cauchy = jax.lax.optimization_barrier(
-        (bandit, jax.random.cauchy(key, bandit[:, 0].shape))
-    )
+    bandit, cauchy = stored(bandit), stored(jax.random.cauchy(key, bandit[:, 0].shape))
     knots = jnp.array(KNOTS)
     inner = jax.lax.map(lambda rho: distance(bandit, rotate(bandit, cauchy, rho)), knots[1:-1])
     curve = jnp.concatenate([jnp.zeros(1), inner, jnp.ones(1)])

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from bandits_jax.backend import eigh, matmul, repeat
 from bandits_jax.kernels.cdm.world import Baselines, World, baselines_of
 from bandits_jax.kernels.draws import beta, beta_noise
 from bandits_jax.kernels.learners.features import features_of
-from bandits_jax.kernels.numerics import eigh, matmul
 from bandits_jax.kernels.policies import greedy
 from bandits_jax.kernels.protocol import Learner, Problem, Round
 
@@ -45,7 +45,7 @@ def survey(world: World) -> Survey:
         return jax.tree.map(jnp.add, sums, block_sums(index * block))
 
     zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(block_sums, 0))
-    return lax.fori_loop(0, len(range(0, steps, block)), add_block, zeros)
+    return repeat(add_block, zeros, len(range(0, steps, block)))
 
 
 def hindsight_confidence(

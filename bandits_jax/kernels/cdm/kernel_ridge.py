@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
+from bandits_jax.backend import cholesky, differences, matmul, solve_lower, stored
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
-from bandits_jax.kernels.numerics import cholesky, matmul, solve_lower
 
 
 class Kernel(NamedTuple):
@@ -18,9 +18,7 @@ class Kernel(NamedTuple):
     scale: Float[ArrayLike, ""]
 
     def between(self, a: Float[Array, "m 2"], b: Float[Array, "n 2"]) -> Float[Array, "m n"]:
-        # Contiguous coordinates, kept out of the loop over pairs so that a CPU vectorises it.
-        x, y = jax.lax.optimization_barrier((b[:, 0], b[:, 1]))
-        across, up = a[:, None, 0] - x[None], a[:, None, 1] - y[None]
+        across, up = differences(a, b)
         sharp = self.scale * (jnp.abs(across) + jnp.abs(up))
         broad = 0.1 * jnp.log(1 + 5 * self.scale**2 * (across**2 + up**2))
         return jnp.exp(-jnp.where(self.laplacian, sharp, broad))
@@ -31,7 +29,7 @@ class Kernel(NamedTuple):
         """The Cholesky factor of Gram + ridge·I. Unused samples are cut off from the rest."""
         gram = self.between(samples, samples)
         if used is not None:
-            keep = jax.lax.optimization_barrier(used.astype(float))
+            keep = stored(used.astype(float))
             gram *= keep[:, None] * keep[None]
         return cholesky(gram + self.ridge * jnp.eye(len(samples)))
 
@@ -76,9 +74,8 @@ def fit_expert(
     kernel_key, context_key, reward_key = jax.random.split(key, 3)
     contexts = jax.random.uniform(context_key, (samples, 2))
     draws = jax.random.uniform(reward_key, (samples, len(bandit)))
-    # Arms first, as the product leaves them: a transpose would stop a CPU from vectorising it.
-    draws, values = jax.lax.optimization_barrier((draws.T, arm_values(bandit, contexts).T))
-    targets = jax.lax.optimization_barrier((draws < values) - 0.5).T
+    rewards = stored(draws.T) < stored(arm_values(bandit, contexts).T)
+    targets = stored(rewards - 0.5).T
     return fit_to_samples(training.draw_kernel(kernel_key), contexts, targets)
 
 

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from bandits_jax.backend import matmul, solve_lower, sum_rows
 from bandits_jax.kernels.cdm.kernel_ridge import (
     USUAL_TRAINING,
     Expert,
@@ -22,9 +23,7 @@ from bandits_jax.kernels.cdm.kernel_ridge import (
     rescaled_expert,
 )
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
-from bandits_jax.kernels.numerics import matmul, solve_lower
 from bandits_jax.kernels.policies import race, race_noise
-from bandits_jax.kernels.sums import sum_rows
 
 UNPULLED = -1
 

@@ -100,7 +100,7 @@ class World(NamedTuple):
 
     def distances(self) -> Float[Array, " experts"]:
         """How far each expert's bandit lies from the truth."""
-        flat = self.biased.reshape(len(self.biased), -1)  # long rows, which a CPU copies quickly
+        flat = self.biased.reshape(len(self.biased), -1)
         return lax.map(lambda own: bias.distance(self.truth, own.reshape(self.truth.shape)), flat)
 
     def _advice(self, points: Float[Array, "points 2"]) -> Float[Array, "points experts arms"]:

@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from bandits_jax.backend import sum_rows
 from bandits_jax.kernels.protocol import Round
-from bandits_jax.kernels.sums import sum_rows
 
 # Finite, so that the uniform policy is left when nobody is present.
 NO_WEIGHT = -1e30

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from bandits_jax.backend import sum_rows
 from bandits_jax.kernels.protocol import Problem, Round
-from bandits_jax.kernels.sums import sum_rows
 
 
 class Features(NamedTuple):

@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int
 
+from bandits_jax.backend import sum_of_outer
 from bandits_jax.errors import require
 from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.learners.features import Features, feature_count, features_of
 from bandits_jax.kernels.protocol import Problem, Round
-from bandits_jax.kernels.sums import sum_of_outer
 
 
 class Fit(NamedTuple):

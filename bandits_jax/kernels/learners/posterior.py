@@ -7,13 +7,20 @@ matrix products, so a step reads only the rows of the experts who answered.
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
+from bandits_jax.backend import (
+    matmul,
+    matvec,
+    periodically,
+    squared_lengths,
+    sum_last,
+    sum_of_outer,
+)
 from bandits_jax.kernels.learners.features import Features
-from bandits_jax.kernels.numerics import matmul
-from bandits_jax.kernels.sums import LONGEST_WRITTEN_OUT, matvec, sum_last, sum_of_outer, sum_rows
 
 DEFER_ABOVE = 96
 DEFERRED_STEPS = 32
@@ -25,13 +32,14 @@ class Deferred(NamedTuple):
     left: Float[Array, "features steps"]
     right: Float[Array, "steps features"]
     shift: Float[Array, " features"]
-    filled: Int[Array, ""]
 
 
 class Posterior(NamedTuple):
     mean: Float[Array, " features"]
     root: Float[Array, "features features"]
-    deferred: Deferred | None
+    deferred: Deferred | None = None
+    waiting: Int[Array, ""] | None = None
+    """How many updates are deferred."""
 
 
 class Prediction(NamedTuple):
@@ -41,16 +49,14 @@ class Prediction(NamedTuple):
 
     @property
     def variances(self) -> Float[Array, " arms"]:
-        if self.spreads.shape[1] > LONGEST_WRITTEN_OUT:
-            return sum_last(self.spreads**2)
-        return sum_rows(self.spreads.T, self.spreads.T)
+        return squared_lengths(self.spreads)
 
 
 def prior(mean: Float[Array, " features"], root: Float[Array, "features features"]) -> Posterior:
     if len(mean) <= DEFER_ABOVE:
-        return Posterior(mean, root, None)
+        return Posterior(mean, root)
     factors = jnp.zeros((DEFERRED_STEPS, len(mean)))
-    return Posterior(mean, root, Deferred(factors.T, factors, jnp.zeros_like(mean), jnp.int32(0)))
+    return Posterior(mean, root, Deferred(factors.T, factors, jnp.zeros_like(mean)), jnp.int32(0))
 
 
 def ridge_prior(features: int, ridge: float) -> Posterior:
@@ -72,21 +78,20 @@ def observe(
     """Condition on a reward of unit noise that exceeded its predicted mean by `error`."""
     gain = 1 / (1 + sum_last(spread**2))
     shrink = gain / (1 + jnp.sqrt(gain))
-    mean, root, deferred = posterior
-    if deferred is None:
+    mean, root, deferred, waiting = posterior
+    if deferred is None or waiting is None:
         direction = matvec(root, spread)
         return Posterior(
-            mean + gain * error * direction, root - jnp.outer(shrink * direction, spread), None
+            mean + gain * error * direction, root - jnp.outer(shrink * direction, spread)
         )
     direction = spread - matvec(deferred.left, matvec(deferred.right, spread))
     deferred = Deferred(
-        lax.dynamic_update_index_in_dim(deferred.left, shrink * direction, deferred.filled, 1),
-        lax.dynamic_update_index_in_dim(deferred.right, spread, deferred.filled, 0),
+        lax.dynamic_update_index_in_dim(deferred.left, shrink * direction, waiting, 1),
+        lax.dynamic_update_index_in_dim(deferred.right, spread, waiting, 0),
         deferred.shift + gain * error * direction,
-        deferred.filled + 1,
     )
-    # A loop of at most one turn updates the root in place; `cond` would copy it at every step.
-    return lax.while_loop(_is_full, _apply_deferred, Posterior(mean, root, deferred))
+    state, waiting = periodically(_applied, (mean, root, deferred), waiting + 1, DEFERRED_STEPS)
+    return Posterior(*state, waiting)
 
 
 def weights(posterior: Posterior) -> Float[Array, " features"]:
@@ -95,13 +100,8 @@ def weights(posterior: Posterior) -> Float[Array, " features"]:
     return posterior.mean + matvec(posterior.root, posterior.deferred.shift)
 
 
-def _is_full(posterior: Posterior) -> Array:
-    assert posterior.deferred is not None
-    return posterior.deferred.filled == DEFERRED_STEPS
-
-
-def _apply_deferred(posterior: Posterior) -> Posterior:
-    assert posterior.deferred is not None
-    left, right, shift, _ = posterior.deferred
-    moved = matmul(posterior.root, jnp.column_stack([left, shift]))  # one pass over the root
-    return prior(posterior.mean + moved[:, -1], posterior.root - matmul(moved[:, :-1], right))
+def _applied(state: tuple[Array, Array, Deferred]) -> tuple[Array, Array, Deferred]:
+    mean, root, deferred = state
+    moved = matmul(root, jnp.column_stack([deferred.left, deferred.shift]))  # one pass over it
+    nothing = jax.tree.map(jnp.zeros_like, deferred)
+    return mean + moved[:, -1], root - matmul(moved[:, :-1], deferred.right), nothing

@@ -3,9 +3,9 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from bandits_jax.backend import sum_rows
 from bandits_jax.kernels.policies import greedy
 from bandits_jax.kernels.protocol import Learner, Round
-from bandits_jax.kernels.sums import sum_rows
 
 
 class WMV(Learner):

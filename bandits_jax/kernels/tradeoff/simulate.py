@@ -1,6 +1,9 @@
 """One run of every allocator on one set of arms."""
 
 import functools
+import itertools
+import math
+import statistics
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,16 +12,16 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from bandits_jax.backend import full_precision, repeat, scan_steps, with_rows
 from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
-from bandits_jax.kernels.draws import subkey
-from bandits_jax.kernels.loop import loop
-from bandits_jax.kernels.sums import LONGEST_WRITTEN_OUT
+from bandits_jax.kernels.draws import keys_at, subkey
 from bandits_jax.kernels.tradeoff import objective, solver
 from bandits_jax.kernels.tradeoff.arms import AnyArms
 from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View
 from bandits_jax.kernels.tradeoff.objective import Arms
 
-DRAWS_AT_ONCE = 64
+DRAWS_TO_A_KEY = 64
+LONGEST_STRETCH = 512
 
 
 class Estimates(NamedTuple):
@@ -58,49 +61,25 @@ class Trial(NamedTuple):
     valid: Bool[Array, " rows"]
 
 
-def checkpoints(arms: int, steps: int, points: int) -> list[int]:
+def checkpoints(arms: int, steps: int, points: int) -> tuple[int, ...]:
     """At most `points` evenly spaced steps, from after the opening sweeps to the last."""
     width = -(-steps // points)
-    return [step for step in range(width, steps, width) if step >= 2 * arms] + [steps]
+    return (*(step for step in range(width, steps, width) if step >= 2 * arms), steps)
 
 
+@full_precision()
 def simulate_tradeoff(
     key: PRNGKeyArray,
     arms: AnyArms,
     allocators: Mapping[str, Allocator | Variants],
     goal: Goal,
-    stops: Int[Array, " points"],
+    stops: Int[Array, " points"] | tuple[int, ...],
 ) -> Trial:
-    """Run to each step in `stops` and measure. Mapped over w, those who ignore it run only once."""
-    count = len(arms.means)
-    fresh = Estimates(*(jnp.zeros(count),) * 4, jnp.zeros(()))
-    states = {label: over_variants(entry, lambda _: fresh) for label, entry in allocators.items()}
+    """Run to each step in `stops` and measure. Mapped over w, those who ignore it run only once.
 
-    def run_block(block: Int[Array, ""], states: Any, first: Array, stop: Array) -> Any:
-        block_key = jax.random.fold_in(key, block)
-        noise = arms.noise(subkey(block_key, "rewards"), DRAWS_AT_ONCE)
-        uniform = jax.random.uniform(subkey(block_key, "choices"), (DRAWS_AT_ONCE,))
-        origin = block * DRAWS_AT_ONCE
-        span = jnp.maximum(first - origin, 0), jnp.minimum(stop - origin, DRAWS_AT_ONCE)
-
-        def advance(entry: Allocator | Variants, state: Estimates) -> Estimates:
-            def step(index: Int[Array, ""], state: Estimates, draws: tuple[Array, Array]) -> Any:
-                pull = functools.partial(_pull, arms, goal, origin + index, *draws)
-                return over_variants(entry, pull, state)
-
-            return loop(step, state, (noise, uniform), span, narrow=count <= LONGEST_WRITTEN_OUT)
-
-        return {label: advance(entry, states[label]) for label, entry in allocators.items()}
-
-    def run_to(carry: tuple[Any, Array], stop: Int[Array, ""]) -> tuple[Any, Any]:
-        states, first = carry
-        blocks = first // DRAWS_AT_ONCE, (stop - 1) // DRAWS_AT_ONCE + 1
-        states = lax.fori_loop(
-            *blocks, functools.partial(run_block, first=first, stop=stop), states
-        )
-        return (states, stop), {label: (x.pulls, x.means, x.stds) for label, x in states.items()}
-
-    _, history = lax.scan(run_to, (states, jnp.zeros_like(stops[0])), stops)
+    A tuple of stops fixes the program's length, which makes it faster, most of all on a GPU.
+    """
+    history = _history(key, jax.tree.map(jnp.asarray, arms), allocators, goal, stops)
     pulls, means, stds = (
         stack_rows({k: jnp.moveaxis(v[i], 0, -2) for k, v in history.items()}, sorted(history), 2)
         for i in range(3)
@@ -120,6 +99,72 @@ def simulate_tradeoff(
     ranking = jax.vmap(objective.ranking_errors, (0, None))(means[:, -1], arms.means)
     # An arm outside the range pulls nothing, which shows in the total.
     return Trial._make((*over_time, *ranking, pulls[:, -1].sum(1) == stops[-1]))
+
+
+def _history(
+    key: PRNGKeyArray,
+    arms: AnyArms,
+    allocators: Mapping[str, Allocator | Variants],
+    goal: Goal,
+    stops: Int[Array, " points"] | tuple[int, ...],
+) -> dict[str, tuple[Float[Array, "points ... arms"], ...]]:
+    """Each allocator's pulls, means and deviations at each stop."""
+    length, stretches = _stretches(stops)
+    ends, count = jnp.asarray(stops), len(arms.means)
+
+    def seen(states: dict[str, Estimates]) -> Any:
+        return {label: (x.pulls, x.means, x.stds) for label, x in states.items()}
+
+    def play_stretch(_: Int[Array, ""], carry: Any) -> Any:
+        states, history, done, point = carry
+        drawn, steps = _draws(key, arms, done, length), jnp.minimum(length, ends[point] - done)
+
+        def advance(entry: Allocator | Variants, state: Estimates) -> Estimates:
+            def step(state: Estimates, draws: tuple[Array, ...]) -> tuple[Estimates, None]:
+                return over_variants(
+                    entry, functools.partial(_pull, arms, goal, *draws), state
+                ), None
+
+            return scan_steps(step, state, drawn, steps, (count,))[0]
+
+        states = {label: advance(entry, states[label]) for label, entry in allocators.items()}
+        history = jax.tree.map(lambda x, row: with_rows(x, row[None], point), history, seen(states))
+        done += steps
+        return (
+            states,
+            history,
+            done,
+            point + (done == ends[point]),
+        )
+
+    fresh = Estimates(*(jnp.zeros(count),) * 4, jnp.zeros(()))
+    states = {label: over_variants(entry, lambda _: fresh) for label, entry in allocators.items()}
+    blank = jax.tree.map(lambda x: jnp.zeros((len(ends), *x.shape)), seen(states))
+    zero = jnp.zeros((), ends.dtype)
+    return repeat(play_stretch, (states, blank, zero, zero), stretches)[1]
+
+
+def _stretches(stops: Int[Array, " points"] | tuple[int, ...]) -> tuple[int, int | Int[Array, ""]]:
+    """The most steps to play at once, and how many such stretches reach every stop."""
+    if not isinstance(stops, tuple):
+        gaps = jnp.diff(jnp.asarray(stops), prepend=0)
+        return DRAWS_TO_A_KEY, jnp.maximum((gaps - 1) // DRAWS_TO_A_KEY + 1, 1).sum()
+    steps = [max(b - a, 1) for a, b in itertools.pairwise((0, *stops))]
+    usual = statistics.median_high(steps)
+    length = math.ceil(usual / math.ceil(usual / LONGEST_STRETCH))
+    return length, sum(math.ceil(gap / length) for gap in steps)
+
+
+def _draws(
+    key: PRNGKeyArray, arms: AnyArms, done: Int[Array, ""], length: int
+) -> tuple[Array, ...]:
+    """For each of the next steps: the steps before it, its reward's noise, and a uniform draw."""
+    first, skipped = jnp.divmod(done, DRAWS_TO_A_KEY)
+    keys = keys_at(key, first + jnp.arange(math.ceil((length - 1) / DRAWS_TO_A_KEY) + 1))
+    noise = jax.vmap(lambda k: arms.noise(subkey(k, "rewards"), DRAWS_TO_A_KEY))(keys)
+    uniform = jax.vmap(lambda k: jax.random.uniform(subkey(k, "choices"), (DRAWS_TO_A_KEY,)))(keys)
+    drawn = (lax.dynamic_slice_in_dim(x.ravel(), skipped, length) for x in (noise, uniform))
+    return done + jnp.arange(length), *drawn
 
 
 def _pull(

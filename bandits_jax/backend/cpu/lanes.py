@@ -12,10 +12,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.extend.core import Jaxpr, Literal
 from jaxtyping import Array
 
-from bandits_jax.kernels.sums import LONGEST_WRITTEN_OUT, combine
+from bandits_jax.backend import tracing
+from bandits_jax.backend.cpu.sums import LONGEST_WRITTEN_OUT, combine
+from bandits_jax.backend.forms import operation_p, written_out
+from bandits_jax.backend.tracing import Rule, replay_closed
 
 ELEMENTWISE = frozenset(
     """abs add add_any and clamp convert_element_type div eq exp ge gt integer_pow le log log1p
@@ -23,22 +25,12 @@ ELEMENTWISE = frozenset(
     square sub tanh xor""".split()  # noqa: SIM905
 )
 REDUCTIONS = {"reduce_sum": lax.add, "reduce_max": lax.max, "reduce_min": lax.min}
-CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
 Shape = tuple[int, ...]
 
 
-def evaluate(jaxpr: Jaxpr, arguments: Sequence[Array], lanes: int) -> list[Array]:
-    """Run `jaxpr` on its constants and inputs. A value that varies by lane has one more axis."""
-    values = dict(zip([*jaxpr.constvars, *jaxpr.invars], arguments, strict=True))
-
-    def read(variables: Sequence[Any]) -> list[Any]:
-        return [x.val if isinstance(x, Literal) else values[x] for x in variables]
-
-    for equation in jaxpr.eqns:
-        result = _apply(equation, read(equation.invars), lanes)
-        results = result if equation.primitive.multiple_results else [result]
-        values.update(zip(equation.outvars, results, strict=True))
-    return read(jaxpr.outvars)
+def rule(lanes: int) -> Rule:
+    """The rule under which a value that varies by lane has one more axis, its last."""
+    return functools.partial(_apply, lanes=lanes)
 
 
 def fill(x: Array, shape: Shape, lanes: int) -> Array:
@@ -50,10 +42,13 @@ def fill(x: Array, shape: Shape, lanes: int) -> Array:
 
 def _apply(equation: Any, operands: list[Any], lanes: int) -> Any:
     name, options = equation.primitive.name, equation.params
-    if name in CALLS:
-        called = options[CALLS[name]]
-        return evaluate(called.jaxpr, [*called.consts, *operands], lanes)
-    bind = functools.partial(equation.primitive.bind, **options)
+    if equation.primitive is operation_p:
+        types = tuple(variable.aval for variable in equation.invars)
+        return replay_closed(written_out(options["operation"], "cpu", types), operands, rule(lanes))
+
+    def bind(*operands: Any) -> Any:
+        return tracing.bind(equation, operands)
+
     shapes = [variable.aval.shape for variable in equation.invars]
     varying = [jnp.ndim(x) > len(shape) for x, shape in zip(operands, shapes, strict=True)]
     if not any(varying) or name == "optimization_barrier":
@@ -79,7 +74,7 @@ def _apply(equation: Any, operands: list[Any], lanes: int) -> Any:
             for axis in sorted(options["axes"], reverse=True):
                 first = combine(REDUCTIONS[name], jnp.unstack(first, axis=axis))
             return first
-        case "dynamic_update_slice" if not any(varying[2:]):
+        case "dynamic_update_slice" if result and not any(varying[2:]):
             return bind(*filled(2), *operands[2:], jnp.zeros_like(operands[2]))
         case "dynamic_slice" if sum(varying[1:]) == 1:
             axis = varying.index(True, 1) - 1

@@ -10,8 +10,6 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Num
 
-from bandits_jax.kernels import numerics
-
 VECTOR_WIDTH = 16
 FEW = 8  # too few to be worth a vector of their own
 LONGEST_WRITTEN_OUT = 64  # more terms cost too much compile time
@@ -29,13 +27,10 @@ def combine(operation: Callable[[Array, Array], Array], terms: Sequence[Array]) 
 
 
 def sum_rows(*factors: Float[Array, "rows ..."]) -> Float[Array, "..."]:
-    """The product of `factors`, summed over its first axis."""
-    if numerics.on_cpu() and len(factors[0]) <= LONGEST_WRITTEN_OUT:
+    if len(factors[0]) <= LONGEST_WRITTEN_OUT:
         rows = zip(*map(jnp.unstack, factors), strict=True)
         return combine(lax.add, [functools.reduce(jnp.multiply, row) for row in rows])
     product = functools.reduce(jnp.multiply, factors)
-    if not numerics.on_cpu():
-        return product.sum(0)
     # Many rows are first folded onto a few, as long flat strips.
     strips, left = divmod(len(product), VECTOR_WIDTH)
     whole, rest = jnp.split(lax.optimization_barrier(product), [len(product) - left])
@@ -44,10 +39,9 @@ def sum_rows(*factors: Float[Array, "rows ..."]) -> Float[Array, "..."]:
 
 
 def sum_of_outer(a: Float[Array, "k m"], b: Float[Array, "k n"]) -> Float[Array, "m n"]:
-    """aᵀ·b."""
-    small = numerics.on_cpu() and max(a.shape + b.shape) <= LONGEST_WRITTEN_OUT
+    small = max(a.shape + b.shape) <= LONGEST_WRITTEN_OUT
     if len(a) > FEW and not small:
-        return numerics.matmul(a.T, b)
+        return jnp.matmul(a.T, b, precision="highest")
     if _vector_use(a.shape[1]) > _vector_use(b.shape[1]):
         return sum_of_outer(b, a).T
     return sum_rows(a[:, :, None], b[:, None])
@@ -60,9 +54,7 @@ def sum_last(x: Float[Array, "... n"]) -> Float[Array, "..."]:
 
 
 def max_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
-    """The largest entry. It may skip a NaN, and has no gradient."""
-    x = jnp.asarray(x)
-    if x.shape[-1] <= FEW or not numerics.on_cpu():
+    if x.shape[-1] <= FEW:
         return x.max(-1)
     if not jnp.issubdtype(x.dtype, jnp.floating):
         return _in_pieces(jnp.maximum, jnp.max, x)
@@ -75,9 +67,8 @@ def max_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
     return reordered(max_last(reordered(x.view(integers.dtype)))).view(x.dtype)
 
 
-def matvec(matrix: Float[Array, "m n"], vector: Float[Array, " n"]) -> Float[Array, " m"]:
-    """As multiply-and-sum, because a CPU does not vectorise a batch of these as products."""
-    return sum_last(matrix * vector[None])
+def squared_lengths(rows: Float[Array, "m n"]) -> Float[Array, " m"]:
+    return sum_last(rows**2) if rows.shape[1] > LONGEST_WRITTEN_OUT else sum_rows(rows.T, rows.T)
 
 
 def _vector_use(length: int) -> float:

@@ -1,0 +1,47 @@
+"""How each device wants the same mathematics.
+
+Model code calls the neutral operations below. Each has a `reference` form in plain JAX, and may
+have a `cpu` or a `gpu` form, which is chosen when a program is compiled for that device.
+"""
+
+from bandits_jax.backend.forms import use_backend
+from bandits_jax.backend.loops import periodically, repeat, scan_steps
+from bandits_jax.backend.operations import (
+    cholesky,
+    differences,
+    eigh,
+    elementwise,
+    full_precision,
+    matmul,
+    matvec,
+    max_last,
+    solve_lower,
+    squared_lengths,
+    stored,
+    sum_last,
+    sum_of_outer,
+    sum_rows,
+    with_rows,
+)
+
+__all__ = [
+    "cholesky",
+    "differences",
+    "eigh",
+    "elementwise",
+    "full_precision",
+    "matmul",
+    "matvec",
+    "max_last",
+    "periodically",
+    "repeat",
+    "scan_steps",
+    "solve_lower",
+    "squared_lengths",
+    "stored",
+    "sum_last",
+    "sum_of_outer",
+    "sum_rows",
+    "use_backend",
+    "with_rows",
+]

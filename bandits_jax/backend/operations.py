@@ -1,0 +1,127 @@
+"""The neutral operations on arrays. Each is defined by its reference form."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int, Num
+
+from bandits_jax.backend.cpu import arrays, sums
+from bandits_jax.backend.forms import Forms, Leaves, Operation, by_device
+
+
+@contextlib.contextmanager
+def full_precision() -> Iterator[None]:
+    """Products traced in here keep float32's digits; a GPU's default, TF32, ruins regressions."""
+    with jax.default_matmul_precision("highest"):
+        yield
+
+
+def matmul(a: Float[Array, "... k"], b: Float[Array, "k ..."]) -> Float[Array, "..."]:
+    return jnp.matmul(a, b, precision="highest")
+
+
+@functools.partial(by_device, cpu=sums.sum_rows)
+def sum_rows(*factors: Float[Array, "rows ..."]) -> Float[Array, "..."]:
+    """The product of `factors`, summed over its first axis."""
+    return functools.reduce(jnp.multiply, factors).sum(0)
+
+
+@functools.partial(by_device, cpu=sums.sum_last)
+def sum_last(x: Float[Array, "... n"]) -> Float[Array, "..."]:
+    return x.sum(-1)
+
+
+@functools.partial(by_device, cpu=sums.max_last)
+def max_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
+    """The largest entry. It may skip a NaN."""
+    return x.max(-1)
+
+
+@functools.partial(by_device, cpu=sums.sum_of_outer)
+def sum_of_outer(a: Float[Array, "k m"], b: Float[Array, "k n"]) -> Float[Array, "m n"]:
+    """aᵀ·b."""
+    return matmul(a.T, b)
+
+
+@functools.partial(by_device, cpu=sums.squared_lengths)
+def squared_lengths(rows: Float[Array, "m n"]) -> Float[Array, " m"]:
+    return (rows * rows).sum(-1)
+
+
+def matvec(matrix: Float[Array, "m n"], vector: Float[Array, " n"]) -> Float[Array, " m"]:
+    return sum_last(matrix * vector[None])
+
+
+def differences(a: Float[Array, "m 2"], b: Float[Array, "n 2"]) -> list[Float[Array, "m n"]]:
+    """Each coordinate of aᵢ - bⱼ."""
+    return [a[:, None, axis] - stored(b[:, axis])[None] for axis in range(a.shape[1])]
+
+
+def elementwise(function: Callable[..., Array], *operands: Array) -> Float[Array, " n"]:
+    """Call a costly `function` that treats each place on the last axis by itself."""
+    return by_device(function, cpu=functools.partial(arrays.in_whole_vectors, function))(*operands)
+
+
+class _Stored(Operation):
+    def form(self, backend: str) -> Callable[..., Leaves]:
+        return lambda x: [x if backend == "reference" else lax.optimization_barrier(x)]
+
+    def mapped(self, operands: Sequence[Array], axes: Sequence[Any]) -> tuple[Leaves, list[Any]]:
+        return self(*operands), list(axes)
+
+
+_stored = _Stored()
+
+
+def stored(x: Array) -> Array:
+    """`x` itself, which is worth computing once because much work reads it."""
+    return _stored(x)[0]
+
+
+@dataclasses.dataclass(frozen=True)
+class _WithRows(Operation):
+    """Under `vmap` JAX would make this a scatter, which a GPU does not do in place."""
+
+    axis: int = 0
+
+    def form(self, backend: str) -> Callable[..., Leaves]:
+        return lambda *operands: [lax.dynamic_update_slice_in_dim(*operands, self.axis)]
+
+    def mapped(self, operands: Sequence[Array], axes: Sequence[Any]) -> tuple[Leaves, list[Any]]:
+        if axes[2] is not None:
+            return Forms({"reference": self.form("reference")}).mapped(operands, axes)
+        both = jax.vmap(lambda *x: x, tuple(axes[:2]))(*operands[:2])
+        return _WithRows(self.axis + 1)(*both, operands[2]), [0]
+
+
+def with_rows(table: Array, rows: Array, first: Int[Array, ""]) -> Array:
+    """`table`, with `rows` in place of its own from `first` on."""
+    return _WithRows()(table, rows, first)[0]
+
+
+@functools.partial(by_device, cpu=arrays.one_by_one(arrays.cholesky))
+def cholesky(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:
+    return lax.linalg.cholesky(matrix, symmetrize_input=False)
+
+
+def solve_lower(
+    lower: Float[Array, "n n"], right: Float[Array, "n m"], transpose: bool = False
+) -> Float[Array, "n m"]:
+    solve = functools.partial(
+        lax.linalg.triangular_solve, left_side=True, lower=True, transpose_a=transpose
+    )
+    return by_device(solve, cpu=arrays.one_by_one(solve))(lower, right)
+
+
+def eigh(matrix: Float[Array, "n n"]) -> tuple[Float[Array, " n"], Float[Array, "n n"]]:
+    def stacked(matrix: Array) -> Array:
+        return jnp.vstack(jnp.linalg.eigh(matrix))
+
+    both = by_device(stacked, cpu=arrays.one_by_one(stacked))(matrix)
+    return both[0], both[1:]

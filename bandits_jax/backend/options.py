@@ -1,0 +1,33 @@
+"""The compiler's options for each device."""
+
+from typing import Any
+
+import jax
+
+from bandits_jax.backend.forms import backend_of
+
+# A loop over 32 arms is vectorised only if it is not unrolled first. XLA takes this option for the
+# whole process or not at all.
+KEEP_LOOPS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling"
+
+
+def with_process_flags(flags: str) -> str:
+    """`XLA_FLAGS` with ours added, unless it already has a value for them."""
+    return flags if "xla_backend_extra_options" in flags else f"{flags} {KEEP_LOOPS}".strip()
+
+
+def compiler_options(device: Any = None) -> dict[str, Any]:
+    """What sweeps pass to `jax.jit` for `device`, or else for the default one."""
+    device = device or jax.local_devices()[0]
+    if backend_of(device) != "cpu" or device.platform != "cpu":
+        return {}
+    options = {
+        # Library reductions cost more to call than the step's tiny sums take to compute.
+        "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+        "xla_cpu_prefer_vector_width": 512,
+        "xla_cpu_enable_fast_min_max": True,
+    }
+    if jax.__version_info__ < (0, 12):
+        # The first pass removes the kernels' barriers too early; the second fails if they stay.
+        options["xla_disable_hlo_passes"] = "cse_barrier_expander,small-while-loop-hoisting"
+    return options

@@ -1,0 +1,89 @@
+"""The step loop in plain JAX. It has fixed lengths, so it is differentiable and never waits."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.extend.core import JaxprEqn
+from jaxtyping import Array, Int
+
+from bandits_jax.backend.forms import Leaves, Operation, operation_p
+from bandits_jax.backend.tracing import TracedStep, in_form, replay
+
+
+@dataclasses.dataclass(frozen=True)
+class Due(Operation):
+    """Whether a count of steps has reached `period`. `scan` answers by its own schedule."""
+
+    period: int
+
+    def __call__(self, *operands: Any) -> Leaves:
+        return operation_p.bind(*operands, operation=self, backend="reference")
+
+    def form(self, backend: str) -> Callable[..., Leaves]:
+        return lambda waited: [waited >= self.period]
+
+    def mapped(self, operands: Sequence[Array], axes: Sequence[Any]) -> tuple[Leaves, list[Any]]:
+        return self(*operands), list(axes)
+
+
+def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array) -> Leaves:
+    """One run, in groups of steps. Whatever is periodic is due in the first step of each group."""
+    constants, state, drawn = step.split(operands)
+    length, period = len(drawn[0]), _shortest_period(step)
+    groups = len(range(0, length, period or length))
+    size = len(range(0, length, groups))
+
+    def advance(due: bool, state: Leaves, index: Int[Array, ""]) -> tuple[Leaves, Leaves]:
+        def rule(equation: JaxprEqn, operands: list[Any]) -> Any:
+            if _period(equation):
+                return [jnp.full(jnp.shape(operands[0]), due)]
+            return in_form("reference")(equation, operands)
+
+        row = [lax.dynamic_index_in_dim(x, index, keepdims=False) for x in drawn]
+        after, outputs = step(rule, constants, state, row)
+        if whole and groups * size == length:
+            return after, outputs
+        select = functools.partial(jnp.where, index < count)
+        return list(map(select, after, state)), [select(x, jnp.zeros_like(x)) for x in outputs]
+
+    def play_group(state: Leaves, indices: Int[Array, " size"]) -> tuple[Leaves, Leaves]:
+        state, first = advance(True, state, indices[0])
+        state, rest = lax.scan(functools.partial(advance, False), state, indices[1:])
+        return state, [jnp.concatenate([a[None], b]) for a, b in zip(first, rest, strict=True)]
+
+    if period is None:
+        state, outputs = lax.scan(functools.partial(advance, False), state, jnp.arange(length))
+        return [*state, *outputs]
+    state, outputs = lax.scan(play_group, state, jnp.arange(groups * size).reshape(groups, size))
+    return [*state, *(x.reshape(-1, *x.shape[2:])[:length] for x in outputs)]
+
+
+def over_runs(one_run: Callable[..., Leaves], maps: int, arrays: Sequence[Array]) -> Leaves:
+    """Map over the `maps` leading axes. An array is shared along those where its size is 1."""
+    if maps == 0:
+        return one_run(*arrays)
+    axes = [0 if len(x) > 1 else None for x in arrays]
+    inner = [x if len(x) > 1 else x[0] for x in arrays]
+    size = max(map(len, arrays))
+    return jax.vmap(functools.partial(over_runs, one_run, maps - 1), (axes,), axis_size=size)(inner)
+
+
+def _period(equation: JaxprEqn) -> int | None:
+    operation = equation.params.get("operation")
+    return operation.period if isinstance(operation, Due) else None
+
+
+def _shortest_period(step: TracedStep) -> int | None:
+    periods = []
+
+    def rule(equation: JaxprEqn, operands: list[None]) -> Any:
+        periods.append(_period(equation))
+        return [None] * len(equation.outvars) if equation.primitive.multiple_results else None
+
+    replay(step.jaxpr, [None] * len(step.operand_types), rule)
+    return min(filter(None, periods), default=None)
