@@ -63,9 +63,17 @@ class Keys(pydantic.BaseModel):
         """Refuse values that are fine alone but make no sense together."""
 
 
-class SweepSettings(Keys):
+class DeviceSettings(Keys):
+    devices: int | None = key(None, "The most devices or CPU cores to use; null is all", ge=1)
+    memory_gb: float | None = key(None, "The memory a job may use; null is what is free", gt=0)
+    backend: Literal["auto", "reference", "cpu", "gpu"] = key(
+        "auto", "The form of the kernels; auto follows the device"
+    )
+
+
+class SweepSettings(DeviceSettings):
     RUN_KEYS: ClassVar = frozenset(
-        {"seeds", "first_seed", "chunk_seeds", "devices", "memory_gb", "save_every"}
+        {"seeds", "first_seed", "chunk_seeds", "devices", "memory_gb", "save_every", "backend"}
     )
     """Keys that choose which seeds run and how, and leave each seed's result as it is."""
 
@@ -75,8 +83,6 @@ class SweepSettings(Keys):
     curve_points: int = key(1000, "The most points in a curve over time", ge=1, le=100_000)
     save_curves: bool = key(False, "Also keep each seed's own curves")
     chunk_seeds: int | None = key(None, "Seeds that a device runs at once; null fits it", ge=1)
-    devices: int | None = key(None, "The most devices or CPU cores to use; null is all", ge=1)
-    memory_gb: float | None = key(None, "The memory a job may use; null is what is free", gt=0)
     save_every: float = key(10.0, "The least seconds between saves of finished chunks", ge=0)
 
     def check_combination(self) -> None:
@@ -204,6 +210,10 @@ class ReproduceSettings(Keys):
     steps: int = key(1000, "Steps in a run of the paper; lower it for a trial", ge=20, le=100_000)
     devices: int | None = key(None, "The most devices or CPU cores to use; null is all", ge=1)
     memory_gb: float | None = key(None, "The memory a job may use; null is what is free", gt=0)
+
+
+class BenchmarkSettings(DeviceSettings):
+    seconds: float = key(2.0, "About how long to time each case, twice", gt=0, le=60)
 
 
 def require_known(kind: str, name: str, allowed: Iterable[str]) -> None:

@@ -5,12 +5,13 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import interfaces, suites
+from benchmarks import h100, interfaces, suites
 
 SUITES: dict[str, Callable[..., None]] = {
     suite.__name__: suite
     for suite in (
         suites.shapes,
+        suites.linucb,
         suites.options,
         suites.learners,
         suites.kernel_ucb,
@@ -26,7 +27,10 @@ SUITES: dict[str, Callable[..., None]] = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument(
-        "suites", nargs="*", help=f"any of {', '.join(SUITES)}, or all; default: shapes"
+        "suites",
+        nargs="*",
+        help=f"any of {', '.join(SUITES)}, or all; default: shapes. "
+        "`h100 DIR` saves the programs that an H100 would run",
     )
     parser.add_argument(
         "--yardstick",
@@ -34,6 +38,11 @@ if __name__ == "__main__":
         help="a script to time too; it takes ARMS EXPERTS SEEDS DELTAS and prints runs_per_s=RATE",
     )
     arguments = parser.parse_args()
+    if arguments.suites[:1] == ["h100"]:
+        if len(arguments.suites) != 2:
+            parser.error("h100 takes one folder")
+        h100.h100(Path(arguments.suites[1]))
+        parser.exit()
     chosen = SUITES if arguments.suites == ["all"] else arguments.suites or ["shapes"]
     if unknown := set(chosen) - set(SUITES):
         parser.error(f"unknown suite {unknown.pop()}")

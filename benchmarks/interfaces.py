@@ -9,7 +9,8 @@ import tempfile
 from typing import Any
 
 import bandits_jax as bj
-from benchmarks.timing import best_seconds, isolated, show
+from bandits_jax.benchmark.timing import isolated
+from benchmarks.timing import best_seconds, show
 from scripts.synthetic_table import synthetic_table
 
 LONG_JOB_SECONDS = 90
@@ -81,11 +82,11 @@ def _chunk_seeds_per_s() -> float:
     from bandits_jax.settings import CdmSettings
     from bandits_jax.sweeps.cdm import cdm_job
     from bandits_jax.sweeps.chunks import compile_chunk
-    from bandits_jax.sweeps.machine import make_plan
+    from bandits_jax.sweeps.plan import make_plan
 
     bj.setup()
-    plan = make_plan(job := cdm_job(CdmSettings(), None), 100_000, None)
-    start, seeds = compile_chunk(job, plan), range(plan.chunk_seeds * len(plan.devices))
+    plan = make_plan(job := cdm_job(CdmSettings(), None), 100_000)
+    start, seeds = compile_chunk(job, plan)[0], range(plan.size)
 
     def run() -> None:
         for _ in range(10):

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from bandits_jax import catalog
+from bandits_jax.benchmark.timing import PAPER, SHAPES, isolated, time_job
 from benchmarks import baselines
-from benchmarks.timing import best_seconds, isolated, show, time_job
+from benchmarks.timing import best_seconds, show
 from scripts.synthetic_table import synthetic_table
 
-PAPER = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
-# Arms and experts, with the seeds that a plain `vmap` of whole runs handles best on CPU and GPU.
-SHAPES = {(4, 4): (16, 1024), (32, 4): (8, 1024), (4, 32): (4, 128), (32, 32): (2, 128)}
+# The seeds that a plain `vmap` of whole runs handles best at each shape, on a CPU and on a GPU.
+YARDSTICK_SEEDS = dict(zip(SHAPES, [(16, 1024), (8, 1024), (4, 128), (2, 128)], strict=True))
 OPTIONS: list[dict[str, Any]] = [
     {"configuration": "polarized"},
     {"expert_model": "oracle"},
@@ -29,14 +29,14 @@ OPTIONS: list[dict[str, Any]] = [
 
 def cdm(arms: int = 4, experts: int = 4, **keys: Any) -> dict[str, Any]:
     timed = isolated(time_job, "cdm", arms=arms, experts=experts, **{"learners": PAPER} | keys)
-    runs = timed.pop("seeds_per_s") * np.size(keys.get("deltas", range(13)))
-    return {"runs/s": runs, "compile s": timed["compile_s"], "peak GB": timed["peak_gb"]}
+    runs = timed.seeds_per_s * np.size(keys.get("deltas", range(13)))
+    return {"runs/s": runs, "compile s": timed.compile_s, "peak GB": timed.peak_gb}
 
 
 def shapes(yardstick: Path | None = None) -> None:
     rows = []
     on_gpu = isolated(_backend) != "cpu"
-    for (arms, experts), seeds in SHAPES.items():
+    for (arms, experts), seeds in YARDSTICK_SEEDS.items():
         numpy = isolated(baselines.numpy_runs_per_s, arms, experts)
         for count, keys in ((13, {}), (1, {"deltas": 0.25})):
             row = {"arms": arms, "experts": experts, "Δ values": count} | cdm(arms, experts, **keys)
@@ -47,6 +47,9 @@ def shapes(yardstick: Path | None = None) -> None:
                 row |= {"plain JAX runs/s": plain, "× plain JAX": row["runs/s"] / plain}
             rows.append(row)
     show("The paper's four learners", rows)
+
+
+def linucb() -> None:
     rows = []
     for arms, experts in SHAPES:
         ours = 1000 * cdm(arms, experts, learners=["meta_cmab"])["runs/s"]
@@ -115,13 +118,13 @@ def tradeoff() -> None:
     rows = []
     for name, keys in cases.items():
         timed = isolated(time_job, "tradeoff", **keys)
-        rate = timed["seeds_per_s"] * keys.get("steps", 10_000)
+        rate = timed.seeds_per_s * keys.get("steps", 10_000)
         rows.append(
             {
                 "learner": name,
                 "steps/s": rate,
-                "compile s": timed["compile_s"],
-                "peak GB": timed["peak_gb"],
+                "compile s": timed.compile_s,
+                "peak GB": timed.peak_gb,
             }
         )
     show(
@@ -145,8 +148,8 @@ def replay() -> None:
             )
             timed = isolated(time_job, "replay", table=path, seeds=seeds, learners=names)
         case = {"tasks": tasks, "workers": workers, "orders": seeds, "learners": ", ".join(names)}
-        costs = {"compile s": timed["compile_s"], "peak GB": timed["peak_gb"]}
-        rows.append(case | {"seconds": seeds / timed["seeds_per_s"]} | costs)
+        costs = {"compile s": timed.compile_s, "peak GB": timed.peak_gb}
+        rows.append(case | {"seconds": seeds / timed.seeds_per_s} | costs)
     show("Replay of synthetic tables, 3 arms and 8 answers to a task", rows)
 
 

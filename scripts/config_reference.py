@@ -8,13 +8,14 @@ Set a key with `key=value`, or pass it as an argument to `run_cdm`, `run_tradeof
 A key that takes a list also takes one value. Unknown keys are refused. `conf/` holds the Hydra
 configuration; `bandits-jax COMMAND --cfg job` prints it, with each learner's hyperparameters.
 `scripts/config_reference.py` writes this page."""
+SWEEPS = ("cdm", "tradeoff", "replay")
 
 
 def reference():
     rows = {name: key_rows(name) for name in COMMANDS}
     shared = [row for row in rows["cdm"] if row in rows["tradeoff"] and row in rows["replay"]]
     sections = {"cdm, tradeoff and replay": shared} | {
-        name: [row for row in own if name == "reproduce" or row not in shared]
+        name: [row for row in own if name not in SWEEPS or row not in shared]
         for name, own in rows.items()
     }
     lines = [OPENING]

@@ -4,11 +4,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from bandits_jax.kernels.loop import loop
 from jax import lax
 
 import bandits_jax as bj
 from bandits_jax.kernels import numerics, sums
-from bandits_jax.kernels.loop import loop
 from tests.test_learners import KEY, LEARNERS, random_tasks
 
 RNG = np.random.default_rng(0)

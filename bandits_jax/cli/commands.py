@@ -41,6 +41,12 @@ COMMANDS = {
         ("out=reproduction",),
         (),
     ),
+    "benchmark": Command(
+        "Check this machine against the reference figures, and time it",
+        settings.BenchmarkSettings,
+        ("out=speed",),
+        (),
+    ),
 }
 PLOT_SUMMARY = "Draw figures from the saved results in DIR, as PNG and PDF"
 PLOT_HELP = f"usage: bandits-jax plot DIR\n\n{PLOT_SUMMARY}, into DIR/figures."

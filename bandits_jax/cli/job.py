@@ -13,6 +13,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from bandits_jax.cli import crew
 from bandits_jax.cli.commands import COMMANDS
 from bandits_jax.errors import BanditsError
 from bandits_jax.sweeps.interrupts import interruptible
@@ -30,7 +31,8 @@ def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) 
     learners = values.pop("learners", {})
     _log_to_stderr()
     try:
-        with interruptible():
+        with interruptible(), crew.working():
+            crew.take_gpu(hydra.launcher.get("n_jobs", 1))
             _run(command, COMMANDS[command].keys.parse(values), learners, folder, swept)
     except KeyboardInterrupt:
         again = f"run the same command with out={shlex.quote(str(root.absolute()))}"
@@ -72,13 +74,17 @@ def _run(command: str, settings: Any, learners: Any, folder: Path, swept: dict[s
     # Imported only now, so that bad settings are refused before JAX loads.
     from bandits_jax.sweeps.tuning import setup
 
-    setup()
+    setup(settings.memory_gb)
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # for a `_target_` in the user's own file
     if command == "reproduce":
         from bandits_jax.reproduce.run import reproduce
 
         print(reproduce(settings, folder))
+    elif command == "benchmark":
+        from bandits_jax.benchmark.run import benchmark
+
+        print(benchmark(settings, folder))
     else:
         from bandits_jax.cli.report import run_and_report
 

@@ -6,9 +6,10 @@ import os
 import sys
 
 from bandits_jax import catalog
-from bandits_jax.cli import commands
+from bandits_jax.cli import commands, crew
 from bandits_jax.errors import BanditsError, InputError
 from bandits_jax.settings import require_known
+from bandits_jax.sweeps.limits import usable_cores
 
 
 def main() -> None:
@@ -27,12 +28,22 @@ def main() -> None:
             print(commands.PLOT_HELP if name == "plot" else commands.command_help(name))
         elif name == "plot":
             _plot(words)
+        elif _launcher(words) in crew.LOCAL_LAUNCHERS and not crew.is_supervised():
+            sys.exit(crew.supervise())
         else:
             _run_with_hydra(name, words)
     except BanditsError as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
-        sys.exit(130)
+        if crew.is_supervised():
+            sys.exit(130)
+        sys.stdout.flush()
+        os._exit(130)  # all is saved, so do not wait for the chunks that are still running
+
+
+def _launcher(words: list[str]) -> str | None:
+    pairs = (word.partition("=") for word in reversed(words))
+    return next((value for key, _, value in pairs if key in ("launcher", "hydra/launcher")), None)
 
 
 def _plot(words: list[str]) -> None:
@@ -53,6 +64,8 @@ def _run_with_hydra(name: str, words: list[str]) -> None:
     from bandits_jax.cli.job import run_configured_job
     from bandits_jax.cli.overrides import prepare
 
+    if _launcher(words) == "joblib" and "hydra.launcher.n_jobs=" not in " ".join(words):
+        words = [*words, f"hydra.launcher.n_jobs={len(crew.gpus()) or usable_cores()}"]
     words, swept = prepare(name, words)
     defaults = commands.COMMANDS[name].keys.model_construct().model_dump(mode="json")
     ConfigStore.instance().store(f"{name}_settings", defaults)

@@ -17,7 +17,7 @@ from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS, simulate_cdm
 from bandits_jax.kernels.cdm.world import Scenario
 from bandits_jax.kernels.play import Learners
 from bandits_jax.settings import CdmSettings
-from bandits_jax.sweeps.cdm_memory import block_steps, fit_memory
+from bandits_jax.sweeps.cdm_memory import block_steps, fit_memory, largest_array, run_work
 from bandits_jax.sweeps.job import Job, bin_ends
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup, state_floats
 from bandits_jax.sweeps.runner import Out, run_job
@@ -58,7 +58,8 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
 
     rows = fixed.sizes["learner"]
     curves = fixed.sizes["step"] * (3 * rows + settings.experts)
-    playing = noises.size * (curves + 3 * state_floats(lineup, scenario.problem))
+    states, runs = state_floats(lineup, scenario.problem), deltas.size * noises.size
+    playing = noises.size * (curves + 3 * states)
     scenario, deltas_at_once, floats = fit_memory(settings, scenario, playing)
     return Job(
         "cdm",
@@ -74,6 +75,9 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
         fixed=fixed,
         seed_bytes=4 * (floats + 2 * len(settings.deltas) * noises.size * rows * len(fixed.step)),
         size_keys="experts, arms, training_samples or curve_points",
+        runs=runs,
+        seed_work=runs * run_work(settings, states),
+        largest_array=largest_array(settings, scenario, deltas_at_once, playing),
         # kernel_ucb pads every expert in a batch to the largest, which costs more than lanes save.
         narrow=is_narrow((scenario.problem.arms, scenario.problem.experts))
         and settings.expert_model != "kernel_ucb",

@@ -1,6 +1,7 @@
-"""How much memory one seed of the decision-making experiment needs, and how to make it fit."""
+"""What one seed of the decision-making experiment costs, and how to make it fit in memory."""
 
 import dataclasses
+import math
 
 from bandits_jax.kernels.cdm.bias import POINTS_PER_CELL
 from bandits_jax.kernels.cdm.kernel_ucb import sample_cap
@@ -9,6 +10,7 @@ from bandits_jax.settings import CdmSettings
 from bandits_jax.sweeps.machine import MEMORY_SHARE, Machine
 
 BLOCK_FLOATS = 2e7
+CPU_BLOCK, GPU_BLOCK = 100, 128
 CACHED_FLOATS = 1.2e6
 
 
@@ -16,10 +18,12 @@ def block_steps(settings: CdmSettings) -> int:
     """How many steps' advice to make at once."""
     answers = settings.arms * settings.experts
     fitting = BLOCK_FLOATS // (answers * len(settings.deltas))
-    if settings.formulation == "disjoint" and Machine.find(settings).is_cpu:
+    on_cpu = Machine.find(settings).is_cpu
+    if settings.formulation == "disjoint" and on_cpu:
         # Every answer has its own similarity to each sample, and these should stay in cache.
         fitting = min(fitting, CACHED_FLOATS // (answers * settings.training_samples))
-    return int(min(max(fitting, 4), 100))
+    longest = int(min(max(fitting, 4), CPU_BLOCK if on_cpu else GPU_BLOCK))
+    return math.ceil(settings.steps / math.ceil(settings.steps / longest))  # of equal length
 
 
 def fit_memory(
@@ -54,6 +58,26 @@ def fit_memory(
         scenario = dataclasses.replace(scenario, experts_at_once=group)
     per_delta += training * scenario.experts_at_once
     return scenario, deltas_at_once, shared + deltas_at_once * per_delta
+
+
+def largest_array(settings: CdmSettings, scenario: Scenario, deltas: int, playing: int) -> int:
+    """The most elements in one of a seed's arrays, with `deltas` values of Δ at once."""
+    arms, experts, samples = settings.arms, settings.experts, settings.training_samples
+    ucb, disjoint = settings.expert_model == "kernel_ucb", settings.formulation == "disjoint"
+    points = (POINTS_PER_CELL * (settings.grid - 1)) ** 2
+    similarities = samples * max(samples, scenario.block * arms ** (ucb or disjoint))
+    per_delta = arms * max(scenario.block, samples * arms**ucb, points * scenario.polarized)
+    if ucb:
+        per_delta = max(per_delta, similarities * disjoint, sample_cap(arms, samples) ** 2)
+    return max(experts * max(similarities, arms * points, deltas * per_delta), deltas * playing)
+
+
+def run_work(settings: CdmSettings, state_floats: int) -> float:
+    """Roughly the operations in one run: its experts' training, their advice, and the learners."""
+    arms, experts, samples = settings.arms, settings.experts, settings.training_samples
+    pulled = arms if settings.expert_model == "kernel_ucb" else 1
+    step = arms * (experts * samples * pulled + state_floats) + 2500
+    return settings.steps * step + experts * pulled**2 * samples**3
 
 
 def _largest_divisor(count: int, most: float) -> int:

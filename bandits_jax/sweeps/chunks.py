@@ -1,5 +1,6 @@
 """One compiled call that runs a chunk of seeds on every device, and the sum of such chunks."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,12 +11,14 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Int
 
+from bandits_jax.backend import full_precision, use_backend
 from bandits_jax.backend.options import compiler_options
 from bandits_jax.errors import LearnerError
 from bandits_jax.kernels.draws import keys_at
 from bandits_jax.results.moments import Moments
 from bandits_jax.sweeps.job import Job, Kernel
-from bandits_jax.sweeps.machine import Machine, Plan, require_memory
+from bandits_jax.sweeps.machine import Machine, require_memory
+from bandits_jax.sweeps.plan import Plan
 
 PADDING = -1
 
@@ -27,35 +30,61 @@ class Tally(NamedTuple):
     curves: dict[str, Moments] | None = None
 
 
-def compile_chunk(job: Job, plan: Plan) -> Callable[[range], Any]:
-    """A function that starts up to a chunk of seeds and returns without waiting for them."""
-    mesh = Mesh(np.array(plan.devices), ("seeds",))
-    size = len(plan.devices) * plan.chunk_seeds
-    inputs = jax.device_put(
-        (np.uint32(job.settings.root_seed), job.inputs), NamedSharding(mesh, PartitionSpec())
-    )
-    per_seed = (*job.finals, "valid", *(job.curves if job.settings.save_curves else ()))
-    function = _chunk_function(job.kernel, per_seed, tuple(job.curves), mesh)
-    compiled = function.lower(np.zeros(size, np.int32), *inputs).compile()
+def lower_chunk(job: Job, plan: Plan) -> jax.stages.Lowered:
+    """The program for one chunk. The plan's devices need not be present."""
+    mesh = _mesh(plan)
 
-    # The plan rests on an estimate; the compiler knows.
-    machine, usage = Machine.find(job.settings), compiled.memory_analysis()
-    needed = usage.temp_size_in_bytes + 2 * usage.output_size_in_bytes
-    needed *= len(plan.devices) if machine.is_cpu else 1
-    keys = "chunk_seeds" if plan.chunk_seeds > 1 else job.size_keys
-    require_memory("a chunk needs", needed, machine.device_bytes, keys)
+    def described(x: Any, *axes: str) -> jax.ShapeDtypeStruct:
+        sharding, aval = NamedSharding(mesh, PartitionSpec(*axes)), jax.typeof(x)
+        return jax.ShapeDtypeStruct(
+            aval.shape, aval.dtype, sharding=sharding, weak_type=aval.weak_type
+        )
+
+    per_seed = (*job.finals, "valid", *(job.curves if job.settings.save_curves else ()))
+    seeds = described(np.zeros(plan.size, np.int32), "seeds")
+    backend = job.settings.backend
+    with contextlib.nullcontext() if backend == "auto" else use_backend(backend):
+        options = tuple(compiler_options(plan.devices[0]).items())
+        function = _chunk_function(job.kernel, per_seed, tuple(job.curves), mesh, options)
+        return function.lower(seeds, *jax.tree.map(described, _inputs(job)))
+
+
+def compile_chunk(
+    job: Job, plan: Plan, adjustable: bool = False
+) -> tuple[Callable[[range], Any], Plan]:
+    """A function that starts up to a chunk of seeds, and its plan, lowered if it had to be."""
+    compiled, machine = lower_chunk(job, plan).compile(), Machine.find(job.settings)
+    # The plan rests on an estimate; the compiler knows, on most devices.
+    if (usage := compiled.memory_analysis()) is not None:
+        needed = usage.temp_size_in_bytes + 2 * usage.output_size_in_bytes
+        needed *= len(plan.devices) if machine.is_cpu else 1
+        if needed > machine.device_bytes and adjustable and plan.chunk_seeds > 1:
+            return compile_chunk(job, plan.scaled(machine.device_bytes / needed / 2), adjustable)
+        keys = "chunk_seeds" if plan.chunk_seeds > 1 else job.size_keys
+        require_memory("a chunk needs", needed, machine.device_bytes, keys)
+    inputs = jax.device_put(_inputs(job), NamedSharding(_mesh(plan), PartitionSpec()))
+    x64 = jax.config.jax_enable_x64
 
     def start(seeds: range) -> Any:
-        padded = np.full(size, PADDING, np.int32)
-        padded[: len(seeds)] = seeds
-        return compiled(padded, *inputs)
+        padded = np.full(plan.size, PADDING, np.int32)
+        padded[: len(seeds)] = np.arange(seeds.start, seeds.stop)
+        with jax.enable_x64(x64):  # which another thread does not inherit
+            return compiled(padded, *inputs)
 
-    return start
+    return start, plan
 
 
-def add_chunk(job: Job, tally: Tally, seeds: range, started: Any) -> Tally:
-    """Wait for a chunk and add it, unless one of its learners went wrong."""
-    per_seed, counts, moments = jax.device_get(started)
+def _mesh(plan: Plan) -> Mesh:
+    return Mesh(np.array(plan.devices), ("seeds",))
+
+
+def _inputs(job: Job) -> tuple[Any, Any]:
+    return np.uint32(job.settings.root_seed), job.inputs
+
+
+def add_chunk(job: Job, tally: Tally, seeds: range, outputs: Any) -> Tally:
+    """Add a chunk, unless one of its learners went wrong."""
+    per_seed, counts, moments = outputs
     finals = {name: values[: len(seeds)] for name, values in per_seed.items()}
     valid = finals.pop("valid").reshape(len(seeds), -1, len(job.lineup.rows)).all(1)
     if not valid.all():
@@ -69,13 +98,14 @@ def add_chunk(job: Job, tally: Tally, seeds: range, started: Any) -> Tally:
         parts = [Moments(int(n), means[i], squares[i]) for i, n in enumerate(counts) if n]
         earlier = [tally.curves[name]] if tally.curves else []
         curves[name] = functools.reduce(Moments.merged, earlier + parts)
-    return Tally((*tally.finals, finals | {"seed": np.array(seeds)}), curves)
+    return Tally((*tally.finals, finals | {"seed": np.arange(seeds.start, seeds.stop)}), curves)
 
 
 @functools.cache
 def _chunk_function(
-    kernel: Kernel, per_seed: tuple[str, ...], curves: tuple[str, ...], mesh: Mesh
+    kernel: Kernel, per_seed: tuple[str, ...], curves: tuple[str, ...], mesh: Mesh, options: tuple
 ) -> Any:
+    @full_precision()
     def on_device(seeds: Int[Array, " chunk"], root_seed: Int[Array, ""], inputs: Any) -> Any:
         keys = keys_at(jax.random.key(root_seed, impl="threefry2x32"), jnp.maximum(seeds, 0))
         outputs = jax.vmap(kernel, (0, None))(keys, inputs)
@@ -93,4 +123,4 @@ def _chunk_function(
     sharded = jax.shard_map(
         on_device, mesh=mesh, in_specs=(split, shared, shared), out_specs=split, check_vma=False
     )
-    return jax.jit(sharded, compiler_options=compiler_options(mesh.devices[0]))
+    return jax.jit(sharded, compiler_options=dict(options))

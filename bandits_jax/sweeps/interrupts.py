@@ -1,19 +1,27 @@
-"""Treating SIGTERM like Ctrl-C, and keeping both from cutting a save short."""
+"""Turning every way of asking a job to stop into Ctrl-C, and keeping them from cutting a save short."""
 
 import contextlib
+import os
 import signal
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 
 class Interrupts:
     def __init__(self) -> None:
-        self._received = self._holding = False
+        self.received: int | None = None
+        self.warned = False
+        """Whether a scheduler has said that it may soon end the job."""
+        self._holding = False
 
-    def handle(self, number: int, frame: object) -> None:
-        self._received = True
-        if not self._holding:
+    def stop(self, number: int, frame: object) -> None:
+        first, self.received = self.received is None, self.received or number
+        if first and not self._holding:
             self.check()
+
+    def warn(self, number: int, frame: object) -> None:
+        self.warned = True
 
     def check(self) -> None:
         """Raise if a signal has come.
@@ -21,7 +29,7 @@ class Interrupts:
         Long loops call this, because Python drops an exception raised inside a garbage-collection
         callback, and JAX has one.
         """
-        if self._received:
+        if self.received:
             raise KeyboardInterrupt
 
     @contextlib.contextmanager
@@ -34,15 +42,32 @@ class Interrupts:
             self._holding = False
 
 
+def stop_signals() -> list[int]:
+    """Ctrl-C, `kill`, and a closed terminal unless `nohup` has chosen to ignore that."""
+    hangup = getattr(signal, "SIGHUP", None)
+    hangups = [hangup] if hangup and signal.getsignal(hangup) != signal.SIG_IGN else []
+    return [signal.SIGINT, signal.SIGTERM, *hangups]
+
+
 @contextlib.contextmanager
 def interruptible() -> Iterator[Interrupts]:
-    """Raise `KeyboardInterrupt` on either signal."""
+    """Raise `KeyboardInterrupt` on a signal to stop.
+
+    Slurm preempts with SIGTERM and then SIGUSR2, on which submitit requeues the job. So under
+    submitit the first only warns, and the second is handed back once the job has saved.
+    """
     interrupts = Interrupts()
-    main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if main else ()
-    previous = {number: signal.signal(number, interrupts.handle) for number in numbers}
+    handlers: dict[int, Any] = dict.fromkeys(stop_signals(), interrupts.stop)
+    requeues = "SUBMITIT_EXECUTOR" in os.environ and callable(signal.getsignal(signal.SIGUSR2))
+    if requeues:
+        handlers |= {signal.SIGTERM: interrupts.warn, signal.SIGUSR2: interrupts.stop}
+    if threading.current_thread() is not threading.main_thread():
+        handlers = {}
+    previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     try:
         yield interrupts
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+        if requeues and interrupts.received == signal.SIGUSR2:
+            signal.raise_signal(signal.SIGUSR2)

@@ -35,6 +35,12 @@ class Job:
     """Roughly the device memory that one seed needs while it runs."""
     size_keys: str
     """The keys to lower when that is too much."""
+    runs: int
+    """The runs that one seed stands for."""
+    seed_work: float
+    """Roughly the arithmetic operations of one seed, which bound a chunk's time."""
+    largest_array: int | None = None
+    """The elements of one seed's largest array, if well under what `seed_bytes` allows."""
     narrow: bool = False
     """Whether a CPU gains from a chunk with a seed for every lane of its vectors."""
     data_identity: dict[str, Any] = dataclasses.field(default_factory=dict)

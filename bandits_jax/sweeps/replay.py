@@ -93,9 +93,8 @@ def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -
         coords | lineup.coords(["best_constant_arm"]) | {"step": bin_ends(steps, width)},
         {"reading": "\n".join(panel.notes)},
     )
-    floats = (
-        3 * state_floats(lineup, problem) + 4 * block * rows * arms + 6 * steps * len(lineup.rows)
-    )
+    states = state_floats(lineup, problem)
+    floats = 3 * states + 4 * block * rows * arms + 6 * steps * len(lineup.rows)
     return Job(
         "replay",
         settings,
@@ -111,6 +110,8 @@ def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -
         fixed=fixed,
         seed_bytes=4 * floats,
         size_keys="the number of workers in table, or of learners",
+        runs=1,
+        seed_work=steps * (states + 2500 + 10 * rows * arms),
         data_identity={"table": panel.fingerprint, "gold_table": None},
     )
 

@@ -1,13 +1,12 @@
 """The loop that every experiment shares: plan, compile once, run chunks, save, resume."""
 
 import contextlib
-import itertools
 import json
 import logging
 import platform
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
@@ -20,11 +19,12 @@ from tqdm import tqdm
 from bandits_jax.results.files import FORMAT_VERSION
 from bandits_jax.results.merge import merge
 from bandits_jax.results.moments import COUNT, MEAN, SQUARES
-from bandits_jax.sweeps.chunks import Tally, add_chunk, compile_chunk
+from bandits_jax.sweeps.chunks import Tally, add_chunk
 from bandits_jax.sweeps.interrupts import Interrupts, interruptible
 from bandits_jax.sweeps.job import Job
-from bandits_jax.sweeps.machine import Plan, make_plan
+from bandits_jax.sweeps.plan import Plan, make_plan
 from bandits_jax.sweeps.store import Store
+from bandits_jax.sweeps.stream import ChunkStream
 
 log = logging.getLogger(__name__)
 Out = str | PathLike[str] | None
@@ -40,7 +40,7 @@ def run_job(
     """Run the seeds that `out` does not hold yet, and return the results of all of them."""
     settings = job.settings
     wanted = range(settings.first_seed, settings.first_seed + settings.seeds)
-    plan = make_plan(job, len(wanted), settings.chunk_seeds)  # refuses before touching `out`
+    plan = make_plan(job, len(wanted))  # refuses before touching `out`
     store = None if out is None else Store(Path(out))
     with store.locked() if store else contextlib.nullcontext(), interruptible() as interrupts:
         done, recorded = store.load(job.config, wanted) if store else (None, None)
@@ -49,9 +49,9 @@ def run_job(
             log.info("%s already holds %d of %d seeds", out, done.sizes["seed"], len(wanted))
             if not gaps and recorded is None:
                 return done
-            plan = make_plan(job, max(1, sum(map(len, gaps))), recorded or settings.chunk_seeds)
+            plan = make_plan(job, max(1, sum(map(len, gaps))), recorded)
 
-        def keep(tally: Tally, seconds: dict[str, float], last: bool) -> None:
+        def keep(tally: Tally, plan: Plan, seconds: dict[str, float], last: bool) -> None:
             nonlocal done
             part = _as_dataset(job, plan, tally, swept or {})
             if store and (seconds["run_seconds"] > 1 or not last):
@@ -70,16 +70,12 @@ def _run_gaps(
     job: Job,
     plan: Plan,
     gaps: list[range],
-    keep: Callable[[Tally, dict[str, float], bool], None],
+    keep: Callable[[Tally, Plan, dict[str, float], bool], None],
     interrupts: Interrupts,
     progress: bool,
 ) -> None:
-    log.info("%s on %s, %d seeds to a chunk", job.experiment, plan.description, plan.chunk_seeds)
-    began = time.perf_counter()
-    start = compile_chunk(job, plan)
-    compiled = saved = time.perf_counter()
-    size = len(plan.devices) * plan.chunk_seeds
-    chunks = (gap[i : i + size] for gap in gaps for i in range(0, len(gap), size))
+    stream = ChunkStream(job, plan, gaps)
+    began = saved = time.perf_counter()
     tally, remaining = Tally(), sum(map(len, gaps))
     pause = 0.2 if sys.stderr.isatty() else 30
     with tqdm(total=remaining, unit="seed", disable=not progress, mininterval=pause) as bar:
@@ -88,29 +84,25 @@ def _run_gaps(
         def flush() -> None:
             nonlocal tally, saved
             finished, tally = tally, Tally()
-            seconds = {"compile_seconds": compiled - began}
-            keep(finished, seconds | {"run_seconds": time.perf_counter() - compiled}, not remaining)
+            seconds = {"compile_seconds": stream.compile_seconds}
+            seconds["run_seconds"] = time.perf_counter() - began
+            keep(finished, stream.plan, seconds, not remaining)
             saved = time.perf_counter()
 
         try:
-            for seeds, started in _one_ahead((seeds, start(seeds)) for seeds in chunks):
-                tally = add_chunk(job, tally, seeds, started)
-                remaining -= len(seeds)
-                bar.update(len(seeds))
+            for chunk in stream:
+                if chunk is not None:
+                    tally = add_chunk(job, tally, *chunk)
+                    remaining -= len(chunk[0])
+                    bar.update(len(chunk[0]))
                 now, least = time.perf_counter(), job.settings.save_every
-                patience = min(SAVE_SHARE_OF_ELAPSED * (now - compiled), LONGEST_UNSAVED_SECONDS)
-                if now - saved >= max(least, patience):
+                patience = min(SAVE_SHARE_OF_ELAPSED * (now - began), LONGEST_UNSAVED_SECONDS)
+                if tally.finals and (interrupts.warned or now - saved >= max(least, patience)):
                     flush()
                 interrupts.check()
         finally:
             if tally.finals:
                 flush()
-
-
-def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:
-    """Start each item before yielding the one before, so that the devices never wait."""
-    for item, _ in itertools.pairwise(itertools.chain(items, [None])):
-        yield item
 
 
 def _gaps(wanted: range, done: xr.Dataset | None) -> list[range]:

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
+from bandits_jax.backend.cpu.loop import is_narrow
 from bandits_jax.errors import require
 from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.tradeoff.arms import AnyArms, BernoulliArms, GaussianArms, ResampledArms
@@ -76,6 +77,9 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
         fixed=fixed,
         seed_bytes=4 * runs * count * (10 * len(stops) + 30),
         size_keys="curve_points or the number of w",
+        runs=len(weights),
+        seed_work=runs * steps * (100 + 50 * count),
+        narrow=is_narrow((count,)),
         data_identity=identity,
         offsets={"reward": offset, "reward_curve": offset},
     )

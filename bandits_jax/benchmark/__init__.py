@@ -1,0 +1,1 @@
+"""Checking and timing the simulator on the device at hand."""
