@@ -5,7 +5,7 @@ have a `cpu` or a `gpu` form, which is chosen when a program is compiled for tha
 """
 
 from bandits_jax.backend.forms import use_backend
-from bandits_jax.backend.loops import periodically, repeat, scan_steps
+from bandits_jax.backend.loops import Along, one_step, over_steps, periodically, repeat, scan_steps
 from bandits_jax.backend.operations import (
     cholesky,
     differences,
@@ -25,6 +25,7 @@ from bandits_jax.backend.operations import (
 )
 
 __all__ = [
+    "Along",
     "cholesky",
     "differences",
     "eigh",
@@ -33,6 +34,8 @@ __all__ = [
     "matmul",
     "matvec",
     "max_last",
+    "one_step",
+    "over_steps",
     "periodically",
     "repeat",
     "scan_steps",

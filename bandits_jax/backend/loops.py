@@ -11,12 +11,40 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from bandits_jax.backend import reference
+from bandits_jax.backend.batch import Batched, cut_to, over_runs
 from bandits_jax.backend.cpu import loop as cpu
 from bandits_jax.backend.forms import Forms, Leaves, Operation
 from bandits_jax.backend.gpu import loop as gpu
 from bandits_jax.backend.tracing import TracedStep, bind, replay
 
 Count = int | Int[Array, ""]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Along:
+    """Draws whose steps run along `axis`. A step sees only its own part of `array`."""
+
+    array: Array
+    axis: int = dataclasses.field(metadata={"static": True})
+
+
+def over_steps(function: Callable[[Any], Any], drawn: Any) -> Any:
+    """`vmap` of `function` over the steps of `drawn`."""
+    arrays, axes, structure = _unwrapped(drawn)
+    return jax.vmap(lambda row: function(jax.tree.unflatten(structure, row)), (axes,))(arrays)
+
+
+def one_step(drawn: Any) -> Any:
+    """The shapes that a step sees."""
+    rows = jax.eval_shape(functools.partial(over_steps, lambda row: row), drawn)
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), rows)
+
+
+def _unwrapped(drawn: Any) -> tuple[Leaves, list[int], Any]:
+    leaves, structure = jax.tree.flatten(drawn, lambda x: isinstance(x, Along))
+    leaves = [x if isinstance(x, Along) else Along(x, 0) for x in leaves]
+    return [jnp.asarray(x.array) for x in leaves], [x.axis for x in leaves], structure
 
 
 def scan_steps(
@@ -26,60 +54,55 @@ def scan_steps(
     count: Count,
     sizes: tuple[int, ...],
 ) -> tuple[Any, Any]:
-    """`lax.scan` of `step` over the first `count` rows of `drawn`; later outputs are zero.
+    """`lax.scan` of `step` over the first `count` steps of `drawn`; later outputs are zero.
 
     `sizes` are those of the problem, such as its arms and experts.
     """
-    state, drawn = jax.tree.map(jnp.asarray, (state, drawn))
-    row = jax.tree.map(lambda x: x[0], drawn)
-    traced, shapes = jax.make_jaxpr(step, return_shape=True)(state, row)
+    state, (draws, axes, _) = jax.tree.map(jnp.asarray, state), _unwrapped(drawn)
+    traced, shapes = jax.make_jaxpr(step, return_shape=True)(state, one_step(drawn))
     _require_same_state(state, shapes[0])
-    leaves, whole = jax.tree.leaves(state), jax.tree.leaves(drawn)
-    scan = Scan(
-        TracedStep(traced.jaxpr, len(leaves)),
-        sizes,
-        isinstance(count, int) and count == len(whole[0]),
-    )
-    operands = jnp.asarray(count, jnp.int32), *traced.consts, *leaves, *whole
-    if traced.effects:  # such as a print, which must happen once for each step of each run
-        results = cpu.one_run(scan.step, "reference", *operands)
-    else:
-        results = scan(*operands)
+    kept = [*map(jnp.asarray, traced.consts), *jax.tree.leaves(state)]
+    orders = [tuple(range(x.ndim)) for x in kept]
+    orders += [(at, *range(at), *range(at + 1, x.ndim)) for x, at in zip(draws, axes, strict=True)]
+    whole = isinstance(count, int) and count == draws[0].shape[axes[0]]
+    scan = Scan(TracedStep(traced.jaxpr, len(jax.tree.leaves(state))), sizes, whole, tuple(orders))
+    # An effect, such as a print, must happen once in each step of each run.
+    run = scan.form("cpu") if traced.effects else scan
+    results = run(jnp.asarray(count, jnp.int32), *kept, *draws)
     return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Scan(Operation):
-    """The loop under `maps` vmaps. Every array leads with an axis for each, of size 1 if shared."""
+    """The loop under `maps` vmaps, from a count, constants, state and draws to state and outputs."""
 
     step: TracedStep
     sizes: tuple[int, ...]
     whole: bool
-    """Whether every row is played."""
+    """Whether every step is played."""
+    orders: tuple[tuple[int, ...], ...]
     maps: int = 0
 
     def form(self, backend: str) -> Callable[..., Leaves]:
         def run(count: Array, *arrays: Array) -> Leaves:
-            results = None
+            step, operands = self.step, list(map(Batched, arrays, self.orders))
+            shapes, results = [x.shape for x in self.results(count, *arrays)], None
             if backend == "cpu":
-                results = cpu.scan(self.step, self.maps, self.sizes, count, arrays)
+                results = cpu.scan(step, self.maps, self.sizes, count, operands, shapes)
             elif backend.endswith("gpu"):
-                results = gpu.scan(
-                    self.step, self.maps, self.whole, count, arrays, backend != "gpu"
-                )
+                results = gpu.scan(step, self.maps, self.whole, count, operands, backend != "gpu")
             if results is None:
-                one_run = functools.partial(reference.scan, self.step, self.whole, count)
-                results = reference.over_runs(one_run, self.maps, arrays)
-            shapes = [x.shape for x in self.results(count, *arrays)]
-            return [lax.slice(x, [0] * x.ndim, s) for x, s in zip(results, shapes, strict=True)]
+                one_run = functools.partial(reference.scan, step, self.whole, count)
+                results = over_runs(one_run, self.maps, [x.ordered for x in operands])
+            return cut_to(results, shapes)
 
         return run
 
     def results(self, *operands: Any) -> list[Any]:
-        _, *arrays = operands
-        length, types = arrays[-1].shape[self.maps], []
+        shapes = [x.shape for x in map(Batched, operands[1:], self.orders)]
+        length, types = shapes[-1][self.maps], []
         for place, one in enumerate(self.step.result_types):
-            batches = [arrays[i].shape[: self.maps] for i in self.step.sources[place]]
+            batches = [shapes[i][: self.maps] for i in self.step.sources[place]]
             batch = jnp.broadcast_shapes((1,) * self.maps, *batches)
             steps = (length,) * (place >= self.step.state_count)
             types.append(jax.core.ShapedArray(batch + steps + one.shape, one.dtype))
@@ -91,11 +114,9 @@ class Scan(Operation):
         if axes[0] is not None:  # runs of unequal length cannot go in step
             return Forms({"reference": self.form("reference")}).mapped(operands, axes)
         (count, *arrays), axes = operands, axes[1:]
-        pairs = zip(arrays, axes, strict=True)
-        leading = [
-            jnp.expand_dims(x, 0) if at is None else jnp.moveaxis(x, at, 0) for x, at in pairs
-        ]
-        results = dataclasses.replace(self, maps=self.maps + 1)(count, *leading)
+        parts = zip(arrays, self.orders, axes, strict=True)
+        arrays, orders = zip(*(Batched(x, order).mapped(at) for x, order, at in parts), strict=True)
+        results = dataclasses.replace(self, orders=orders, maps=self.maps + 1)(count, *arrays)
         varies = [any(axes[i] is not None for i in sources) for sources in self.step.sources]
         results = [x if own else x[0] for x, own in zip(results, varies, strict=True)]
         return results, [0 if own else None for own in varies]

@@ -5,7 +5,6 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.extend.core import JaxprEqn
@@ -45,7 +44,8 @@ def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array)
             return in_form("reference")(equation, operands)
 
         row = [lax.dynamic_index_in_dim(x, index, keepdims=False) for x in drawn]
-        after, outputs = step(rule, constants, state, row)
+        results = replay(step.jaxpr, [*constants, *state, *row], rule)
+        after, outputs = results[: len(state)], results[len(state) :]
         if whole and groups * size == length:
             return after, outputs
         select = functools.partial(jnp.where, index < count)
@@ -61,16 +61,6 @@ def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array)
         return [*state, *outputs]
     state, outputs = lax.scan(play_group, state, jnp.arange(groups * size).reshape(groups, size))
     return [*state, *(x.reshape(-1, *x.shape[2:])[:length] for x in outputs)]
-
-
-def over_runs(one_run: Callable[..., Leaves], maps: int, arrays: Sequence[Array]) -> Leaves:
-    """Map over the `maps` leading axes. An array is shared along those where its size is 1."""
-    if maps == 0:
-        return one_run(*arrays)
-    axes = [0 if len(x) > 1 else None for x in arrays]
-    inner = [x if len(x) > 1 else x[0] for x in arrays]
-    size = max(map(len, arrays))
-    return jax.vmap(functools.partial(over_runs, one_run, maps - 1), (axes,), axis_size=size)(inner)
 
 
 def _period(equation: JaxprEqn) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from jax.extend.core import Jaxpr, JaxprEqn, Literal
 
-from bandits_jax.backend.forms import Leaves, operation_p
+from bandits_jax.backend.forms import operation_p
 
 CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
 Rule = Callable[[JaxprEqn, list[Any]], Any]
@@ -75,10 +75,6 @@ class TracedStep:
         first = len(self.jaxpr.constvars)
         last = first + self.state_count
         return list(operands[:first]), list(operands[first:last]), list(operands[last:])
-
-    def __call__(self, rule: Rule, *operands: Leaves) -> tuple[Leaves, Leaves]:
-        results = replay(self.jaxpr, [x for group in operands for x in group], rule)
-        return results[: self.state_count], results[self.state_count :]
 
     @property
     def operand_types(self) -> list[Any]:

@@ -19,7 +19,7 @@ ALLOCATORS = {
 def cdm_rows() -> pd.DataFrame:
     rows = pd.concat(
         pd.read_csv(REFERENCE / name, keep_default_na=False)
-        for name in ("cdm.csv", "cdm_authors.csv")
+        for name in ("cdm.csv", "cdm_authors.csv", "cdm_oracle.csv")
     )
     noise = r" ?confidence_noise=(\S+)"
     rows["noise"] = rows.options.str.extract(noise)[0].astype(float).fillna(0)

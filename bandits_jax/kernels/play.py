@@ -11,7 +11,7 @@ from jax import lax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import full_precision, matmul, repeat, scan_steps, with_rows
+from bandits_jax.backend import full_precision, matmul, one_step, repeat, scan_steps, with_rows
 from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.kernels.draws import keys_at, subkey
 from bandits_jax.kernels.policies import race, race_noise
@@ -46,8 +46,9 @@ def play(
     key: PRNGKeyArray,
     problem: Problem,
     learners: Learners,
-    stream: Callable[[Int[Array, " steps"]], Step],
+    stream: Callable[[Int[Array, " steps"]], Any],
     *,
+    unpack: Callable[[Any], Step] = lambda step: step,
     show: Callable[[Round], Round] = lambda round: round,
     tally: Callable[[Step], Any] = lambda step: (),
     bin_width: int = 1,
@@ -58,9 +59,10 @@ def play(
 ) -> Played:
     """Play steps `start` to `stop` of one run, from `states` if they are given.
 
-    `stream` maps a block of step numbers to their stacked `Step`s. `show` turns a round into what
-    the learners see, and `tally` gives any other figures of a step to sum in the same bins. Draws
-    depend on the key, the step and the learner's label alone: `block` sets only speed and memory.
+    `stream` maps a block of step numbers to their stacked `Step`s, or to what `unpack` makes each
+    step from. `show` turns a round into what the learners see, and `tally` gives any other figures
+    of a step to sum in the same bins. Draws depend on the key, the step and the learner's label
+    alone: `block` sets only speed and memory.
     """
     stop = problem.steps if stop is None else stop
     steps = stop - start
@@ -83,17 +85,18 @@ def play(
 
     @jax.jit
     def play_step(states: dict[str, Any], drawn: Any) -> tuple[Any, Any]:
-        step, races, noises = drawn
+        packed, races, noises = drawn
+        step = unpack(packed)
         advance = functools.partial(_advance, step._replace(round=show(step.round)), races)
-        after, earned = {}, {}
+        after, earned, tallies = {}, {}, tally(step)
         for label, entry in learners.items():
             after[label], earned[label] = over_variants(
                 entry, advance, states[label], noises[label]
             )
-        return after, (earned, tally(step))
+        return after, (earned, tallies)
 
     # Both functions are jitted so that finding their shapes here costs no second trace.
-    one = jax.eval_shape(lambda: jax.tree.map(lambda x: x[0], draw_block(jnp.zeros((), int))))
+    one = one_step(jax.eval_shape(draw_block, jnp.zeros((), int)))
     figures = jax.eval_shape(play_step, states, one)[1]
     row, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, figures))
 
@@ -108,9 +111,9 @@ def play(
         states, rows = scan_steps(record_step, states, draw_block(start + done), count, sizes)
         return states, _add_to_bins(sums, rows, done, bin_width)
 
-    overhang = block // bin_width + 2
-    sums = jnp.zeros((bins + overhang, len(row)))
-    states, sums = repeat(play_block, (states, sums), math.ceil(steps / block))
+    blocks = math.ceil(steps / block)
+    rows = (blocks - 1) * block // bin_width + _bins_touched(block, bin_width)
+    states, sums = repeat(play_block, (states, jnp.zeros((rows, len(row)))), blocks)
     earned, tallies = jax.vmap(unravel)(sums[:bins])
     valid = {label: ~jnp.isnan(x).any(0) for label, x in earned.items()}
     return Played({label: x.T for label, x in earned.items()}, valid, states, tallies)
@@ -149,6 +152,10 @@ def _advance(
     return state, jnp.where(jnp.abs(total - 1) < 1e-3, (probabilities * step.values).sum(), jnp.nan)
 
 
+def _bins_touched(steps: int, width: int) -> int:
+    return math.ceil((steps - 1) / width) + 1
+
+
 def _add_to_bins(
     sums: Float[Array, "bins figures"],
     per_step: Float[Array, "steps figures"],
@@ -157,7 +164,7 @@ def _add_to_bins(
 ) -> Float[Array, "bins figures"]:
     if width == 1:
         return with_rows(sums, per_step, first)
-    touched = first // width + jnp.arange((len(per_step) - 1) // width + 2)
+    touched = first // width + jnp.arange(_bins_touched(len(per_step), width))
     member = (first + jnp.arange(len(per_step)))[None] // width == touched[:, None]
     added = matmul(member.astype(float), per_step)
     before = lax.dynamic_slice_in_dim(sums, touched[0], len(touched))

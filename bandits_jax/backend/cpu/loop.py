@@ -9,13 +9,14 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
+from bandits_jax.backend.batch import Batched, cut_to, over_runs
 from bandits_jax.backend.cpu import lanes
 from bandits_jax.backend.cpu.sums import FEW, LONGEST_WRITTEN_OUT
 from bandits_jax.backend.forms import Leaves
-from bandits_jax.backend.reference import over_runs
-from bandits_jax.backend.tracing import TracedStep, in_form
+from bandits_jax.backend.tracing import TracedStep, in_form, replay
 
-Advance = Callable[[Leaves, Leaves], tuple[Leaves, Leaves]]
+Shapes = Sequence[tuple[int, ...]]
+Advance = Callable[[Leaves, list[Batched]], Leaves]
 
 
 def is_narrow(sizes: tuple[int, ...]) -> bool:
@@ -28,17 +29,27 @@ def scan(
     maps: int,
     sizes: tuple[int, ...],
     count: Int[Array, ""],
-    arrays: Sequence[Array],
+    operands: Sequence[Batched],
+    shapes: Shapes,
 ) -> Leaves:
+    """The results, of these shapes or with a copy for every run."""
     if maps and is_narrow(sizes):
-        return _in_lanes(step, maps, count, arrays)
-    return over_runs(functools.partial(one_run, step, "cpu", count), maps, arrays)
-
-
-def one_run(step: TracedStep, backend: str, count: Int[Array, ""], *operands: Array) -> Leaves:
+        return _in_lanes(step, maps, count, operands)
     constants, state, drawn = step.split(operands)
-    advance = functools.partial(step, in_form(backend), constants)
-    return _step_through(advance, state, _blank_outputs(step, len(drawn[0])), drawn, count, 0)
+    kept = step.state_count
+    latest = [*shapes[:kept], *(x[:maps] + x[maps + 1 :] for x in shapes[kept:])]
+
+    def advance(state: Leaves, row: list[Batched]) -> Leaves:
+        # Sliced once, not again inside everything that reads the step.
+        current = lax.optimization_barrier([x.ordered for x in row])
+        arrays = [*(x.ordered for x in constants), *state, *current]
+        return cut_to(
+            over_runs(lambda *x: replay(step.jaxpr, x, in_form("cpu")), maps, arrays), latest
+        )
+
+    first = [jnp.broadcast_to(x.ordered, shape) for x, shape in zip(state, shapes, strict=False)]
+    results = _step_through(step, advance, first, latest, drawn, maps, count)
+    return results[:kept] + [jnp.moveaxis(x, 0, maps) for x in results[kept:]]
 
 
 def in_place_if(
@@ -50,48 +61,51 @@ def in_place_if(
 
 
 def _in_lanes(
-    step: TracedStep, maps: int, count: Int[Array, ""], arrays: Sequence[Array]
+    step: TracedStep, maps: int, count: Int[Array, ""], operands: Sequence[Batched]
 ) -> Leaves:
-    batch = jnp.broadcast_shapes(*(x.shape[:maps] for x in arrays))
+    batch = jnp.broadcast_shapes(*(x.shape[:maps] for x in operands))
     runs, shapes = math.prod(batch), [x.shape for x in step.result_types]
 
-    def to_lanes(x: Array) -> Array:
+    def to_lanes(x: Batched) -> Array:
         shape = x.shape[maps:]
         if math.prod(x.shape[:maps]) == 1:
-            return x.reshape(shape)
-        moved = lax.optimization_barrier(jnp.moveaxis(x, range(maps), range(-maps, 0)))
+            return x.ordered.reshape(shape)
+        moved = lax.optimization_barrier(x.array.transpose(*x.order[maps:], *x.order[:maps]))
         repeated = lax.optimization_barrier(jnp.broadcast_to(moved, shape + batch))
         return repeated.reshape(*shape, runs)
 
     def in_every_lane(results: Leaves) -> Leaves:
         return [lanes.fill(x, shape, runs) for x, shape in zip(results, shapes, strict=False)]
 
-    def advance(state: Leaves, row: Leaves) -> tuple[Leaves, Leaves]:
-        after, outputs = step(lanes.rule(runs), constants, state, [to_lanes(x) for x in row])
-        results = in_every_lane(after + outputs)
-        return results[: len(after)], results[len(after) :]
+    def advance(state: Leaves, row: list[Batched]) -> Leaves:
+        sliced = lax.optimization_barrier([x.array for x in row])
+        current = [to_lanes(Batched(x, y.order)) for x, y in zip(sliced, row, strict=True)]
+        return in_every_lane(replay(step.jaxpr, [*constants, *state, *current], lanes.rule(runs)))
 
-    constants, state, drawn = step.split(arrays)
+    constants, state, drawn = step.split(operands)
     constants, state = [to_lanes(x) for x in constants], in_every_lane([to_lanes(x) for x in state])
-    outputs = _blank_outputs(step, drawn[0].shape[maps], runs)
-    results = _step_through(advance, state, outputs, drawn, count, maps)
+    results = _step_through(step, advance, state, [(*x, runs) for x in shapes], drawn, maps, count)
     return [jnp.moveaxis(x, -1, 0).reshape(batch + x.shape[:-1]) for x in results]
 
 
-def _blank_outputs(step: TracedStep, length: int, *runs: int) -> Leaves:
-    types = step.result_types[step.state_count :]
-    return [jnp.zeros((length, *x.shape, *runs), x.dtype) for x in types]
-
-
 def _step_through(
-    advance: Advance, state: Leaves, outputs: Leaves, drawn: Leaves, count: Array, axis: int
+    step: TracedStep,
+    advance: Advance,
+    state: Leaves,
+    shapes: Shapes,
+    drawn: list[Batched],
+    maps: int,
+    count: Int[Array, ""],
 ) -> Leaves:
-    def turn(index: Int[Array, ""], carry: tuple[Leaves, Leaves]) -> tuple[Leaves, Leaves]:
-        # Sliced once, not again inside everything that reads the step.
-        row = [lax.dynamic_index_in_dim(x, index, axis, False) for x in drawn]
-        state, latest = advance(carry[0], lax.optimization_barrier(row))
-        write = functools.partial(lax.dynamic_update_index_in_dim, index=index, axis=0)
-        return state, jax.tree.map(write, carry[1], latest)
+    """The last state, and the outputs with their steps first. `advance` returns these `shapes`."""
 
-    state, outputs = lax.fori_loop(0, count, turn, (state, outputs))
-    return [*state, *outputs]
+    def turn(index: Int[Array, ""], carry: Leaves) -> Leaves:
+        latest = advance(carry[:kept], [x.row(maps, index) for x in drawn])
+        write = functools.partial(lax.dynamic_update_index_in_dim, index=index, axis=0)
+        return latest[:kept] + jax.tree.map(write, carry[kept:], latest[kept:])
+
+    kept, length = len(state), drawn[0].shape[maps]
+    outputs = zip(shapes[kept:], step.result_types[kept:], strict=True)
+    return lax.fori_loop(
+        0, count, turn, state + [jnp.zeros((length, *s), x.dtype) for s, x in outputs]
+    )

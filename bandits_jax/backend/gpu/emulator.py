@@ -40,12 +40,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def launch(
-    program: Program, runs: int, count: Int[Array, ""], tables: Leaves, results: Sequence[Any]
+    program: Program, runs: int, count: Int[Array, ""], given: Leaves, results: Sequence[Any]
 ) -> Leaves:
     _require_syncs(program)
-    return jax.pure_callback(
-        functools.partial(_run, program, runs, results), results, count, tables
-    )
+    return jax.pure_callback(functools.partial(_run, program, runs, results), results, count, given)
 
 
 def _require_syncs(program: Program) -> None:
@@ -58,9 +56,9 @@ def _require_syncs(program: Program) -> None:
         assert not {"load_shared", "store_shared"} <= since_sync, f"no sync before {value}"
 
 
-def _run(program: Program, runs: int, types: Sequence[Any], count: Any, tables: Any) -> Leaves:
+def _run(program: Program, runs: int, types: Sequence[Any], count: Any, given: Any) -> Leaves:
     results = [np.full(x.shape, np.nan, FLOAT).view(x.dtype) for x in types]
-    arrays = [x if program.team == 1 else x.T for x in (*map(np.asarray, tables), *results)]
+    arrays = [*map(np.asarray, given), *results]
     threads = _Threads(program, runs, arrays)
     before, inside, after = program.sections()
     with np.errstate(all="ignore"):
@@ -107,10 +105,10 @@ class _Threads:
                     operands[0][self.lanes[:, 0] ^ detail] if len(operands[0]) > 1 else operands[0]
                 )
             case "load":
-                return self.arrays[detail[0]][operands[1] + detail[1], operands[0]]
+                return self.arrays[detail[0]][operands[0] + detail[1]]
             case "store":
-                row, at, value = np.broadcast_arrays(*operands)
-                self.arrays[detail[0]][at + detail[1], row] = value
+                at, value = np.broadcast_arrays(*operands)
+                self.arrays[detail[0]][at + detail[1]] = value
             case "load_shared":
                 return self.shared.view(dtype)[self._in_shared(operands[0], *detail)]
             case "store_shared":

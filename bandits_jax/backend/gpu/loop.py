@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int
 
+from bandits_jax.backend.batch import Batched
 from bandits_jax.backend.forms import Leaves
 from bandits_jax.backend.tracing import TracedStep
 
@@ -23,7 +24,7 @@ def scan(
     maps: int,
     whole: bool,
     count: Int[Array, ""],
-    arrays: Sequence[Array],
+    operands: Sequence[Batched],
     emulate: bool,
 ) -> Leaves | None:
     """The results for every run, or None if the kernel cannot hold this step."""
@@ -33,42 +34,39 @@ def scan(
     from bandits_jax.backend.gpu.schedule import schedule
     from bandits_jax.backend.gpu.team import word_type
 
-    batches = [x.shape[:maps] for x in arrays]
+    batch = jnp.broadcast_shapes(*(x.shape[:maps] for x in operands))
+    team, states, results = team_size(step), step.state_count, []
+    for place, one in enumerate(step.result_types):
+        own = (operands[-1].shape[maps],) * (place >= states) + one.shape
+        # Lone threads write neighbouring runs at the same moment, and a team neighbouring elements.
+        shape, first = (own + batch, len(own)) if team == 1 else (batch + own, 0)
+        order = tuple((first + axis) % len(shape) for axis in range(len(shape)))
+        results.append(Batched(jax.ShapeDtypeStruct(shape, one.dtype), order))
     try:
-        program = schedule(step, team_size(step), batches)
+        program = schedule(step, team, batch, [*operands, *results])
         mosaic.threads_per_block(program)
     except UnsupportedError as error:
         log.debug("the reference loop runs this step, because it has %s", error)
         return None
-    batch, length = jnp.broadcast_shapes(*batches), arrays[-1].shape[maps]
-    runs, states = math.prod(batch), step.state_count
-    shapes = [(length,) * (i >= states) + x.shape for i, x in enumerate(step.result_types)]
+
     read = program.arrays_read()
-    # Lone threads read neighbouring runs at the same moment, and a team neighbouring elements.
-    order = (1, 0) if program.team == 1 else (0, 1)
-
-    def as_table(place: int, x: Array) -> Array:
-        if place not in read:  # so that XLA need not make it
-            return jnp.zeros((1, 1))
-        rows = x.reshape(math.prod(x.shape[:maps]), -1)
-        return rows.astype(word_type(str(x.dtype))).transpose(order)
-
-    types = [
-        jax.ShapeDtypeStruct([(runs, math.prod(shape))[i] for i in order], word_type(str(x.dtype)))
-        for shape, x in zip(shapes, step.result_types, strict=True)
-    ]
-    launch = emulator.launch if emulate else mosaic.launch
-    tables = launch(program, runs, count, [as_table(*x) for x in enumerate(arrays)], types)
-    results = [
-        table.transpose(order).reshape(batch + shape).astype(x.dtype)
-        for table, shape, x in zip(tables, shapes, step.result_types, strict=True)
-    ]
+    # XLA need not make what the kernel never reads.
+    given = [x.array.ravel() if i in read else jnp.zeros(1) for i, x in enumerate(operands)]
+    written = (emulator if emulate else mosaic).launch(
+        program,
+        math.prod(batch),
+        count,
+        [x.astype(word_type(str(x.dtype))) for x in given],
+        [jax.ShapeDtypeStruct((x.size,), word_type(str(x.dtype))) for x, _ in results],
+    )
+    pairs = zip(written, results, strict=True)
+    made = [x.reshape(like.shape).astype(like.dtype).transpose(order) for x, (like, order) in pairs]
 
     def blanked(output: Array) -> Array:
         played = jax.lax.broadcasted_iota(count.dtype, output.shape, maps) < count
         return jnp.where(played, output, jnp.zeros_like(output))
 
-    return results if whole else results[:states] + [blanked(x) for x in results[states:]]
+    return made if whole else made[:states] + [blanked(x) for x in made[states:]]
 
 
 def team_size(step: TracedStep) -> int:

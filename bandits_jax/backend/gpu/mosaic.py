@@ -83,7 +83,7 @@ def threads_per_block(program: Program) -> int:
 
 
 def launch(
-    program: Program, runs: int, count: Int[Array, ""], tables: Leaves, results: Sequence[Any]
+    program: Program, runs: int, count: Int[Array, ""], arrays: Leaves, results: Sequence[Any]
 ) -> Leaves:
     threads, (starts, words) = threads_per_block(program), program.shared_layout()
     teams = threads // program.team
@@ -91,7 +91,7 @@ def launch(
     def steps(context: Any, count: Any, *arrays: Any) -> None:
         _Writer(program, runs, teams, starts, words, arrays).write(count)
 
-    operands = [count.reshape(1), *tables]
+    operands = [count.reshape(1), *arrays]
     with mlir.make_ir_context(), ir.Location.unknown():
         kernel = mgpu.as_gpu_kernel(
             steps,
@@ -168,7 +168,7 @@ class _Writer:
             case "load":
                 return memref.load(*self._in_global(*operands, *detail))
             case "store":
-                return memref.store(operands[2], *self._in_global(*operands[:2], *detail))
+                return memref.store(operands[1], *self._in_global(operands[0], *detail))
             case "load_shared":
                 return arith.bitcast(result, memref.load(*self._in_shared(*operands, *detail)))
             case "store_shared":
@@ -197,9 +197,8 @@ class _Writer:
     def _place(self, at: Any, offset: int) -> Any:
         return arith.addi(arith.index_cast(self.index, at), arith.constant(self.index, offset))
 
-    def _in_global(self, row: Any, at: Any, array: int, offset: int) -> tuple[Any, list[Any]]:
-        place = [arith.index_cast(self.index, row), self._place(at, offset)]
-        return self.arrays[array], place[::-1] if self.program.team == 1 else place
+    def _in_global(self, at: Any, array: int, offset: int) -> tuple[Any, list[Any]]:
+        return self.arrays[array], [self._place(at, offset)]
 
     def _in_shared(self, at: Any, buffer: int, offset: int) -> tuple[Any, list[Any]]:
         return self.shared, [

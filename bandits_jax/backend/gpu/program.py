@@ -28,7 +28,7 @@ class Instruction(NamedTuple):
     """Arithmetic, or one of these, with its operands and [detail]:
 
     constant [bytes]; run; lane; in_lanes(lane) [a bit for each lane]; step; carried [its place];
-    load(row, at) [array, offset]; store(row, at, value) [array, offset];
+    load(at) [array, offset]; store(at, value) [array, offset];
     load_shared(at) [buffer, offset]; store_shared(at, value) [buffer, offset];
     sync, which orders a team's use of shared memory; exchange(value) [with lane ^ detail].
     """

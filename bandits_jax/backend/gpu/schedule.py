@@ -1,37 +1,34 @@
 """Turning a traced step into a thread's program: what is kept, where, and in which order."""
 
-import collections
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from bandits_jax.backend.batch import Batched
 from bandits_jax.backend.gpu import rules
-from bandits_jax.backend.gpu.graph import INT, Elements, Graph, Node
+from bandits_jax.backend.gpu.graph import INT, Elements, Node, UnsupportedError
+from bandits_jax.backend.gpu.keeping import COPIED, FEW, read_in_place, worth_keeping
 from bandits_jax.backend.gpu.program import Program, Value
 from bandits_jax.backend.gpu.team import Memory, Team, word_type
-from bandits_jax.backend.gpu.tiles import SHARED_ACCESS, Tiling, tile
+from bandits_jax.backend.gpu.tiles import Tiling, tile
 from bandits_jax.backend.tracing import TracedStep
 
-FEW = 5
-"""Every thread of a team holds the whole of an array this small."""
-DEAREST_UNKEPT = 120  # bounds the recursion that computes an element
-COSTS = dict.fromkeys(("div", "sqrt", "rsqrt"), 4) | dict.fromkeys(
-    ("exp", "expm1", "log", "log1p", "pow", "tanh", "sin", "cos"), 15
-)
 Batch = tuple[int, ...]
 Writes = list[tuple[np.ndarray, Value]]
 """Flat places, one for each lane, and the value to write there."""
 
 
-def schedule(step: TracedStep, team: int, batches: Sequence[Batch]) -> Program:
-    """The program for operands with these batch shapes. Each array has a row for each run."""
-    return _Scheduler(step, team, batches).write()
+def schedule(step: TracedStep, team: int, batch: Batch, arrays: Sequence[Batched]) -> Program:
+    """The program for a batch of runs. `arrays` are the operands and then the results."""
+    return _Scheduler(step, team, batch, arrays).write()
 
 
 class _Scheduler:
-    def __init__(self, step: TracedStep, team: int, batches: Sequence[Batch]) -> None:
-        self.step, self.batches = step, batches
+    def __init__(
+        self, step: TracedStep, team: int, batch: Batch, arrays: Sequence[Batched]
+    ) -> None:
+        self.batch, self.arrays = batch, arrays
         self.graph, operands, self.results = rules.build(step)
         self.constants, self.state, self.drawn = step.split(
             [self.graph.owner(x.flat[0]) for x in operands]
@@ -42,17 +39,25 @@ class _Scheduler:
 
     def write(self) -> Program:
         program, team = self.program, self.team
+        reads, kept = worth_keeping(self.graph, self.results)
         for node in self.constants + self.state:
             team.homes[node] = self._in_global(node, None)
-        self._copy_in(self.state)
+        self._copy_in(
+            self.state
+            + [
+                x
+                for x in self.constants
+                if reads[x] and FEW < x.size <= COPIED and program.team > 1
+            ]
+        )
         first = len(program.instructions)
         starts = self._carry()
         index = program.step = self.emit("step", INT)
         for node in self.drawn:
             team.homes[node] = self._in_global(node, index)
-        self._copy_in(self.drawn)
+        self._copy_in([x for x in self.drawn if reads[x] and not read_in_place(x, reads)])
 
-        for node in _worth_keeping(self.graph, self.results):
+        for node in kept:
             self._keep(node)
         for place in range(len(self.state), len(self.results)):
             self._copy_out(place, np.asarray(self.results[place]), index)
@@ -115,11 +120,15 @@ class _Scheduler:
         self._house({node: self._read_all(node.elements) for node in nodes})
 
     def _copy_out(self, place: int, elements: Elements, index: Value | None) -> None:
-        dtype, row = word_type(self.graph.dtype(elements)), self.emit("run", INT)
+        array = len(self.arrays) - len(self.results) + place
+        dtype, (start, addresses) = (
+            word_type(self.graph.dtype(elements)),
+            self._locate(array, index),
+        )
         for places, value in self._read_all(elements):
-            at, offset = self.team.address(places)
-            at, word = self._at_step(at, index, elements.size), self.team.convert(value, dtype)
-            self.emit("store", dtype, row, at, word, detail=(len(self.batches) + place, offset))
+            at, offset = self.team.address(addresses[places])
+            at, word = self.emit("add", INT, start, at), self.team.convert(value, dtype)
+            self.emit("store", dtype, at, word, detail=(array, offset))
 
     def _carry(self) -> dict[Value, Value]:
         """Put the state's registers in the loop's hands; return what each starts as."""
@@ -168,39 +177,39 @@ class _Scheduler:
         addresses, buffer = _padded(node.shape), len(self.program.buffers)
         self.program.buffers.append(int(addresses[-1]) + 1)
         self.buffers[node] = buffer
-        return self._memory(node, addresses, "load_shared", buffer, lambda at: (at,))
+        return self._memory(node, addresses, "load_shared", buffer, self.program.constant(0))
 
     def _in_global(self, node: Node, index: Value | None) -> Memory:
-        row = self._row(self.batches[node.detail])
-
-        def operands(at: Value) -> tuple[Value, ...]:
-            return row, self._at_step(at, index, node.size)
-
-        return self._memory(node, np.arange(node.size), "load", node.detail, operands)
+        start, addresses = self._locate(node.detail, index)
+        return self._memory(node, addresses, "load", node.detail, start)
 
     def _memory(
-        self, node: Node, addresses: np.ndarray, name: str, array: int, operands: Callable
+        self, node: Node, addresses: np.ndarray, name: str, array: int, start: Value
     ) -> Memory:
         def load(at: Value, offset: int) -> Value:
-            word = self.emit(name, word_type(node.dtype), *operands(at), detail=(array, offset))
+            at = self.emit("add", INT, start, at)
+            word = self.emit(name, word_type(node.dtype), at, detail=(array, offset))
             return self.team.convert(word, node.dtype)
 
         return Memory(addresses, load)
 
-    def _at_step(self, at: Value, index: Value | None, size: int) -> Value:
-        if index is None:
-            return at
-        return self.emit("add", INT, at, self.emit("mul", INT, index, self.program.constant(size)))
-
-    def _row(self, own: Batch) -> Value:
-        """This run's row in an array that is shared along the axes where `own` is 1."""
-        emit, constant, batch = self.emit, self.program.constant, np.broadcast_shapes(*self.batches)
-        row = constant(0)
-        for axis, size in enumerate(own):
-            outer = emit("div", INT, emit("run", INT), constant(math.prod(batch[axis + 1 :])))
-            place = emit("rem", INT, outer, constant(size))
-            row = emit("add", INT, emit("mul", INT, row, constant(size)), place)
-        return row
+    def _locate(self, array: int, index: Value | None) -> tuple[Value, np.ndarray]:
+        """Where this run's part of an array starts at this step, and its elements from there."""
+        emit, constant, given = self.emit, self.program.constant, self.arrays[array]
+        if given.array.size > np.iinfo(INT).max:
+            raise UnsupportedError(f"an array of {given.array.size} elements")
+        places = []
+        for axis, size in enumerate(given.shape[: len(self.batch)]):
+            outer = emit("div", INT, emit("run", INT), constant(math.prod(self.batch[axis + 1 :])))
+            places.append(emit("rem", INT, outer, constant(size)))
+        places += [] if index is None else [index]
+        strides = [math.prod(given.array.shape[axis + 1 :]) for axis in given.order]
+        start, addresses = constant(0), np.zeros(1, int)
+        for place, stride in zip(places, strides, strict=False):
+            start = emit("add", INT, start, emit("mul", INT, place, constant(stride)))
+        for size, stride in zip(given.shape[len(places) :], strides[len(places) :], strict=True):
+            addresses = np.add.outer(addresses, stride * np.arange(size)).ravel()
+        return start, addresses
 
 
 def _padded(shape: tuple[int, ...]) -> np.ndarray:
@@ -208,32 +217,3 @@ def _padded(shape: tuple[int, ...]) -> np.ndarray:
     width = shape[-1] if shape else 1
     rows, columns = np.divmod(np.arange(math.prod(shape)), width)
     return rows * (width | 1) + columns
-
-
-def _worth_keeping(graph: Graph, results: Sequence[Elements]) -> list[Node]:
-    """The nodes that cost less to store than to compute again wherever they are read."""
-    reads: collections.Counter[Node] = collections.Counter()
-    sources: dict[Node, list[dict[Node, int]]] = {}
-    for elements in results:
-        reads.update(graph.owners(np.asarray(elements)))
-    for node in reversed(graph.nodes):
-        if reads[node]:
-            sources[node] = [graph.owners(x) for x in node.operands]
-            for owners in sources[node]:
-                reads.update(owners)
-
-    costs: dict[Node, float] = {}
-    kept = []
-    for node in reversed(sources):
-        access = 0 if node.size <= FEW or node.kind == "constant" else SHARED_ACCESS
-        costs[node] = access
-        if node.operands:
-            cost = COSTS.get(node.detail, 1) + sum(
-                max(map(costs.__getitem__, x)) for x in sources[node]
-            )
-            again = (reads[node] / node.size - 1) * (cost - access) > 2 * access
-            if node.kind == "reduce" or node.size <= FEW or again or cost > DEAREST_UNKEPT:
-                kept.append(node)
-            else:
-                costs[node] = cost
-    return kept

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import eigh, matmul, repeat
+from bandits_jax.backend import eigh, matmul, over_steps, repeat
 from bandits_jax.kernels.cdm.world import Baselines, World, baselines_of
 from bandits_jax.kernels.draws import beta, beta_noise
 from bandits_jax.kernels.learners.features import features_of
@@ -30,7 +30,7 @@ def survey(world: World) -> Survey:
     @jax.jit
     def block_sums(first: Int[Array, ""]) -> Survey:
         indices = first + jnp.arange(block)
-        made, inside = world.rounds(indices), (indices < steps).astype(float)
+        made, inside = over_steps(world.step, world.draw(indices)), (indices < steps).astype(float)
         # With the target as a last feature, one product gives both of the fit's sums.
         features = jax.vmap(features_of)(made.round).values
         joined = jnp.concatenate([features, made.values[:, None] - 0.5], 1) * inside[:, None, None]

@@ -103,16 +103,18 @@ def rescaled_expert(
 
 def advise(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
     """The expert's estimate of every arm's value at each context."""
-    return advise_together(jax.tree.map(lambda x: jnp.asarray(x)[None], expert), contexts)[:, 0]
+    return as_advice(expert, estimate(expert, contexts))
 
 
-def advise_together(
-    experts: Expert, contexts: Float[Array, "points 2"]
-) -> Float[Array, "points experts arms"]:
-    """The advice of stacked experts. Mapping `advise` over them would cost one more transpose."""
-    similarity = jax.vmap(lambda x: x.kernel.between(contexts, x.samples))(experts)
-    estimates = jax.vmap(matmul)(similarity, experts.weights).swapaxes(0, 1)
-    return jnp.clip(estimates * experts.scale[None, :, None] + experts.offset[None, :, None], 0, 1)
+def estimate(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
+    """The regression's own prediction."""
+    return matmul(expert.kernel.between(contexts, expert.samples), expert.weights)
+
+
+def as_advice(
+    expert: Expert, estimates: Float[Array, "*points arms"]
+) -> Float[Array, "*points arms"]:
+    return jnp.clip(estimates * expert.scale + expert.offset, 0, 1)
 
 
 def deviation(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points 1"]:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from bandits_jax.backend import Along, stored
 from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.cdm import bias, kernel_ridge, kernel_ucb
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values, sample_bandit, shared_form
@@ -70,6 +71,15 @@ def baselines_of(step: Step) -> Baselines:
     return Baselines(values.max(), values.min(), values.mean(), followed)
 
 
+class Draws(NamedTuple):
+    """A block of steps, or one of them."""
+
+    values: Float[Array, "*steps arms"]
+    luck: Float[Array, "*steps"]
+    estimates: Along | Float[Array, "experts arms"]
+    deviations: Float[Array, "*steps experts #arms"] | None
+
+
 class World(NamedTuple):
     scenario: Scenario
     key: PRNGKeyArray
@@ -77,8 +87,7 @@ class World(NamedTuple):
     biased: Float[Array, "experts arms 2 grid grid"]
     models: kernel_ridge.Expert | None
 
-    def rounds(self, steps: Int[Array, " steps"]) -> Step:
-        """The rounds at these steps, with the advice of all the experts."""
+    def draw(self, steps: Int[Array, " steps"]) -> Draws:
         scenario = self.scenario
         disjoint = scenario.formulation == "disjoint"
         size = 1 + (2 * scenario.arms if disjoint else 2)
@@ -88,25 +97,34 @@ class World(NamedTuple):
             return shared_form(function, draws[:, 1:]) if disjoint else function(draws[:, 1:])
 
         values = at_contexts(lambda points: arm_values(self.truth, points))
-        advice = at_contexts(self._advice)
+        estimates = self._estimates(draws[:, 1:].reshape(-1, 2))
+        if disjoint:
+            estimates = estimates.reshape(scenario.experts, len(steps), scenario.arms)
+        reported = scenario.confidence == "self_reported"
+        deviations = at_contexts(self._deviations) if reported else None
+        return Draws(values, draws[:, 0], Along(estimates, 1), deviations)
+
+    def step(self, draws: Draws) -> Step:
+        """One step, with the advice of all the experts."""
+        scenario, (values, luck, advice, deviations) = self.scenario, draws
+        if self.models is not None:
+            advice = stored(jax.vmap(kernel_ridge.as_advice)(self.models, advice))
         if scenario.advice == "probability":
-            advice = greedy(advice)
-        confidence = None
-        if scenario.confidence == "self_reported":
-            confidence = 1 - jnp.tanh(at_contexts(self._deviations)) / 2
+            advice = stored(greedy(advice))
+        confidence = None if deviations is None else stored(1 - jnp.tanh(deviations) / 2)
         problem = dataclasses.replace(scenario.problem, experts=scenario.experts)
-        rounds = jax.vmap(lambda a, c: Round.of(problem, a, confidence=c))(advice, confidence)
-        return Step(rounds, (draws[:, :1] < values).astype(float), values)
+        round = Round.of(problem, advice, confidence=confidence)
+        return Step(round, (luck < values).astype(float), values)
 
     def distances(self) -> Float[Array, " experts"]:
         """How far each expert's bandit lies from the truth."""
         flat = self.biased.reshape(len(self.biased), -1)
         return lax.map(lambda own: bias.distance(self.truth, own.reshape(self.truth.shape)), flat)
 
-    def _advice(self, points: Float[Array, "points 2"]) -> Float[Array, "points experts arms"]:
+    def _estimates(self, points: Float[Array, "points 2"]) -> Float[Array, "experts points arms"]:
         if self.models is None:
-            return jax.vmap(arm_values, (0, None), 1)(self.biased, points)
-        return kernel_ridge.advise_together(self.models, points)
+            return jax.vmap(arm_values, (0, None))(self.biased, points)
+        return jax.vmap(kernel_ridge.estimate, (0, None))(self.models, points)
 
     def _deviations(self, points: Float[Array, "points 2"]) -> Float[Array, "points experts #arms"]:
         assert self.models is not None, "oracle experts report no confidence"
