@@ -70,7 +70,7 @@ def elementwise(function: Callable[..., Array], *operands: Array) -> Float[Array
 
 class _Stored(Operation):
     def form(self, backend: str) -> Callable[..., Leaves]:
-        return lambda x: [x if backend == "reference" else lax.optimization_barrier(x)]
+        return lambda x: [lax.optimization_barrier(x) if backend == "cpu" else x]
 
     def mapped(self, operands: Sequence[Array], axes: Sequence[Any]) -> tuple[Leaves, list[Any]]:
         return self(*operands), list(axes)
