@@ -169,16 +169,21 @@ class TradeoffSettings(SweepSettings):
                 raise InputError(f"means has {means} values and stds has {stds}: give one per arm")
 
 
+FileName = Annotated[
+    str | None, BeforeValidator(lambda x: x.__fspath__() if hasattr(x, "__fspath__") else x)
+]
+
+
 class ReplaySettings(SweepSettings):
-    table: str | None = key(None, "The table of answers: CSV, TSV or space-separated text")
-    gold_table: str | None = key(None, "A separate table of gold: the task, then its answer")
+    table: FileName = key(None, "The table of answers: CSV, TSV or space-separated text")
+    gold_table: FileName = key(None, "A separate table of each task's right answer")
     header: bool = key(True, "Whether the table has a header")
     task: Annotated[list[Column], BeforeValidator(_as_list), Field(min_length=1)] = key(
         ["task"], "The column or columns that name the task, by header or position from 0"
     )
     worker: Column = key("worker", "The column that names the expert")
     label: Column = key("label", "The column of answers in a label table")
-    gold: Column = key("gold", "The column of right answers in a label table")
+    gold: Column = key("gold", "The column of right answers, in a label table or in gold_table")
     arm: Column = key("arm", "The column of arms in a value table")
     value: Column = key("value", "The column of advice in a value table")
     reward: Column = key("reward", "The column of rewards in a value table")

@@ -66,17 +66,17 @@ def test_labels_are_dropped_merged_and_counted(saved):
     assert (sorted(panel.tasks), panel.experts, panel.arms) == (
         ["0001", "1", "420"],
         ["a", "b"],
-        ["0", "1"],
+        ["0", "1", "7"],
     )
-    np.testing.assert_allclose(panel.arrays.advice[:2, 0], [[1 / 3, 2 / 3], [1, 0]])
-    assert panel.arrays.ids[:2, 0].tolist() == [0, 1]
-    assert panel.arrays.present[:, 0].tolist() == [True, True, False]
-    assert panel.arrays.rewards.tolist() == [[0, 1], [1, 0], [1, 0]]
+    np.testing.assert_allclose(panel.arrays.advice[0], [[1 / 3, 2 / 3, 0], [0, 0, 1]])
+    assert panel.arrays.advice[1, 1].tolist() == [1, 0, 0]
+    assert panel.arrays.present.tolist() == [[True, True], [False, True], [False, False]]
+    assert panel.arrays.rewards.tolist() == [[0, 1, 0], [1, 0, 0], [1, 0, 0]]
     notes = "\n".join(panel.notes)
     for count in (
         "1 tasks dropped without gold",
         "2 rows dropped without an answer",
-        "1 rows dropped whose label is no arm",
+        "1 answers counted wrong, as their label is never gold ('7')",
         "2 repeated answers",
         "1 tasks played without any answer",
     ):
@@ -108,7 +108,7 @@ def test_composite_tasks_and_a_dataframe():
         (LABELS + "t1,,no,yes\n", "row 6: worker '' is empty"),
         (LABELS + "t1,x,no,yes,more\n", "row 6: has 5 cells"),
         (LABELS + 't1,"x,no,yes\nt2,y,no,no\n', "row 6: a quote is not closed"),
-        (LABELS.replace(",no\n", ",yes\n"), "1 arms"),
+        (LABELS.replace(",no", ",yes"), "1 arms"),
         (VALUES + "3,a,x,1.5,1\n", "row 6: value '1.5' is outside scale"),
         (VALUES + "3,a,x,1,inf\n", "row 6: reward 'inf' is not a finite number"),
         (VALUES + "3,a,x,NaN,1\n", "row 6: value 'NaN' is not a finite number"),

@@ -1,6 +1,8 @@
 """Label tables and value tables: who answered what, and what each arm would have paid."""
 
-from typing import Any
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,28 +10,41 @@ import pandas as pd
 from bandits_jax.errors import InputError
 from bandits_jax.kernels.replay import Tasks
 from bandits_jax.settings import ReplaySettings
-from bandits_jax.tables.panel import Panel, pack
-from bandits_jax.tables.reader import Table, canonical, natural_order, read_table, spellings
+from bandits_jax.tables.gold import read_gold
+from bandits_jax.tables.panel import MAX_ARMS, Panel, pack
+from bandits_jax.tables.reader import read_table
+from bandits_jax.tables.spellings import (
+    arm_keys,
+    first_spellings,
+    label_keys,
+    natural_order,
+    without_codes,
+)
+from bandits_jax.tables.table import Table, table_from_frame
 
 Counts = dict[str, Any]
 """How many things were dropped or merged, by their description."""
+LABELS_SHOWN = 5
+
+
+class Reading(NamedTuple):
+    advice: pd.DataFrame
+    """The columns task, worker, arm and value."""
+    rewards: pd.Series
+    """By task and arm."""
+    arms: dict[str, str]
+    """Each arm's key, and the user's spelling of it."""
+    counts: Counts
+    notes: Sequence[str] = ()
 
 
 def read_answers(settings: ReplaySettings, frame: pd.DataFrame | None = None) -> Panel:
-    s = settings
-    columns = [*s.task, s.worker, s.label, s.gold, s.arm, s.value, s.reward]
-    table = read_table(str(s.table) if frame is None else frame, s.header, columns)
+    table = _open(settings) if frame is None else table_from_frame(frame)
     rows = pd.DataFrame(
-        {"task": _task_ids(table, s.task), "worker": table.names("worker", s.worker)}
+        {"task": table.task_ids(settings.task), "worker": table.names("worker", settings.worker)}
     )
-    has_labels, has_values = (table.find(column) is not None for column in (s.label, s.value))
-    if not has_labels and not has_values:
-        raise InputError(
-            f"{table.source} has no column for label={s.label}, nor for value={s.value}. "
-            + table.columns_found
-        )
-    values = has_values and (not has_labels or table.find(s.reward) is not None)
-    cells, truth, arms, counts = (_values if values else _labels)(table, s, rows)
+    values = _holds_values(table, settings)
+    cells, truth, arms, counts, remarks = (_values if values else _labels)(table, settings, rows)
 
     tasks = sorted(truth.index.get_level_values("task").unique(), key=natural_order)
     experts = sorted(cells.worker.unique(), key=natural_order)
@@ -44,30 +59,70 @@ def read_answers(settings: ReplaySettings, frame: pd.DataFrame | None = None) ->
     counts["tasks played without any answer"] = len(tasks) - cells.task.nunique()
     counts["workers dropped with no answer to a played task"] = rows.worker.nunique() - len(experts)
     for kind, names in (("task", tasks), ("worker", experts)):
-        twins = len(names) - len({name.casefold() for name in names})
-        counts[f"{kind} ids kept apart that differ from another only in letter case"] = twins
+        twins = len(names) - len({unicodedata.normalize("NFKC", name).casefold() for name in names})
+        counts[f"{kind} ids kept apart that differ from another only in letter case or width"] = (
+            twins
+        )
     notes = [
         f"Read {len(rows):,} rows of {'values' if values else 'labels'}: playing {len(tasks):,} "
         f"tasks, {len(experts):,} workers and {len(arms)} arms.",
         *(f"  {count:,} {what}" for what, count in counts.items() if count),
+        *(f"  {note}" for note in (*remarks, *table.notes)),
     ]
     return Panel(Tasks(rewards=rewards, **layout), tasks, experts, list(arms.values()), notes)  # type: ignore[arg-type]
 
 
-def _labels(
+def _open(settings: ReplaySettings) -> Table:
+    s = settings
+    labels = [s.label] if s.gold_table else [s.label, s.gold]
+    values = [s.arm, s.value, s.reward]
+    # The other kind's default names are not wanted: "arm" or "value" may well be a label.
+    if s.label != "label" and s.value == "value":
+        values = []
+    elif s.value != "value" and s.label == "label":
+        labels = []
+    wanted = [*s.task, s.worker, *labels, *values]
+    table = read_table(str(s.table), wanted, s.header)
+    if table.headers and all(isinstance(column, int) for column in wanted):
+        places = [place for place in map(table.find, wanted) if place is not None]
+        recurring = sum((table.cells[i] == table.headers[i]).any() for i in places)
+        if recurring > 1 and table.headers != tuple(map(str, table.cells)):
+            raise InputError(
+                f"{table.source} starts with an answer, not a header: add header=false. "
+                + table.columns_found
+            )
+    return table
+
+
+def _holds_values(table: Table, settings: ReplaySettings) -> bool:
+    label, arm, value, reward = (
+        table.find(getattr(settings, key)) is not None
+        for key in ("label", "arm", "value", "reward")
+    )
+    if not label and not value:
+        raise InputError(
+            f"{table.source} has no column for label={settings.label}, "
+            f"nor for value={settings.value}. {table.columns_found}"
+        )
+    # A table with the columns of both kinds is of the kind that the user pointed at.
+    if (settings.label != "label") != (settings.value != "value"):
+        return settings.value != "value"
+    return value and (not label or (arm and reward and settings.gold_table is None))
+
+
+def _gold(
     table: Table, settings: ReplaySettings, rows: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.Series, dict[str, str], Counts]:
-    written, counts = _present(table.column("label", settings.label), settings), {}
+) -> tuple[Table, pd.DataFrame, Counts]:
+    """The table that holds the gold, and its rows with the gold of an answered task."""
+    counts = {}
     if settings.gold_table is not None:
-        source = read_table(settings.gold_table, header=False)
-        answer = source.column("gold", len(settings.task))
-        gold = pd.DataFrame({"task": _task_ids(source, range(len(settings.task))), "gold": answer})
-        # A header needs no setting of its own: it is a first row that names no task and no arm.
+        table, gold = read_gold(settings, table)
         known = gold.task.isin(rows.task)
-        has_header = not known.iloc[0] and answer.iloc[0] not in set(answer[known])
-        counts["gold rows dropped for tasks that are not in the table"] = (
-            ~known
-        ).sum() - has_header
+        # A header in the user's own words is a first row that names no task and no arm.
+        header = not (
+            table.headers or known.iloc[0] or (gold.gold[known] == gold.gold.iloc[0]).any()
+        )
+        counts["gold rows dropped for tasks that are not in the table"] = (~known).sum() - header
         gold = gold[known]
     elif table.find(settings.gold) is None:
         raise InputError(
@@ -75,46 +130,69 @@ def _labels(
             f"with gold=COLUMN, or their file with gold_table=FILE. {table.columns_found}"
         )
     else:
-        source, gold = table, rows.assign(gold=table.column("gold", settings.gold))
-    gold = gold.assign(gold=_present(gold.gold, settings)).query("gold != ''")
-    if gold.empty:
-        raise InputError(f"{source.source} has no gold for any task that was answered")
-    arms = spellings(gold.gold)
-    truth = _agreed(source, gold.assign(gold=canonical(gold.gold)), ["task"], "gold")
+        gold = rows.assign(gold=table.column("gold", settings.gold))
+    gold = gold.assign(gold=without_codes(gold.gold, settings.missing))
+    if (gold := gold[gold.gold != ""]).empty:
+        raise InputError(f"{table.source} has no gold for any task that was answered")
+    return table, gold, counts
 
-    rows = rows.assign(arm=canonical(written))
-    played = rows[rows.task.isin(truth.index)]
-    answers = played[played.arm.isin(list(arms))]
+
+def _labels(table: Table, settings: ReplaySettings, rows: pd.DataFrame) -> Reading:
+    labels = without_codes(table.column("label", settings.label), settings.missing)
+    source, gold, counts = _gold(table, settings, rows)
+    played = rows[rows.task.isin(gold.task)]
+    written = labels[played.index]
+    written = written[written != ""]
+    gold_keys, keys = label_keys((source, gold.gold), (table, written))
+    truth = source.agreed(gold.assign(gold=gold_keys), ["task"], "gold")
+    for holder, key, column in ((source, "gold", truth), (table, "label", keys)):
+        if (distinct := column.nunique()) > MAX_ARMS:
+            raise InputError(
+                f"{holder.source} has {distinct:,} distinct labels for {key}="
+                f"{getattr(settings, key)}, where {MAX_ARMS} work: is that the wrong column? "
+                + holder.columns_found
+            )
+    spelled = pd.concat([gold.gold, written])
+    arms = first_spellings(spelled, pd.concat([gold_keys, keys]))
+    never_gold = keys[~keys.isin(truth)].value_counts()
+    examples = ", ".join(repr(arms[key][:40]) for key in never_gold.index[:LABELS_SHOWN])
+    if 0 < len(keys) == never_gold.sum():
+        raise InputError(
+            f"{table.source} has no label that is ever gold, so a column is wrong or the two are "
+            f"coded differently: labels include {examples}, and gold {gold.gold.iloc[0][:40]!r}"
+        )
+
+    answers = played.loc[keys.index].assign(arm=keys)
     votes = answers.groupby(["task", "worker", "arm"]).size()
     totals = votes.groupby(["task", "worker"]).transform("sum")
-    spelled = written[answers.index]
     counts |= {
         "tasks dropped without gold": rows.task.nunique() - len(truth),
         "rows dropped with those tasks": len(rows) - len(played),
-        "rows dropped without an answer": (played.arm == "").sum(),
-        "rows dropped whose label is no arm": (played.arm != "").sum() - len(answers),
+        "rows dropped without an answer": len(played) - len(answers),
+        f"answers counted wrong, as their label is never gold ({examples}); "
+        "the key missing lists codes for no answer": never_gold.sum(),
         "repeated answers merged by averaging": answers.duplicated(["task", "worker"]).sum(),
-        "spellings of a label merged with another": spelled.nunique() - answers.arm.nunique(),
+        "spellings of a label merged with another": spelled.nunique() - len(arms),
     }
     rewards = pd.Series(1.0, pd.MultiIndex.from_arrays([truth.index, truth], names=["task", "arm"]))
-    return (votes / totals).reset_index(name="value"), rewards, arms, counts
+    notes = () if source is table else source.notes
+    return Reading((votes / totals).reset_index(name="value"), rewards, arms, counts, notes)
 
 
-def _values(
-    table: Table, settings: ReplaySettings, rows: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.Series, dict[str, str], Counts]:
+def _values(table: Table, settings: ReplaySettings, rows: pd.DataFrame) -> Reading:
     if settings.gold_table is not None:
         raise InputError("gold_table is for label tables; a value table has a reward column")
     written, (low, high) = table.names("arm", settings.arm), settings.scale
-    rows, arms = rows.assign(arm=canonical(written)), spellings(written)
+    rows = rows.assign(arm=arm_keys(written))
+    arms = first_spellings(written, rows.arm)
     for key in ("value", "reward"):
-        cells = _present(table.column(key, getattr(settings, key)), settings)
+        cells = without_codes(table.column(key, getattr(settings, key)), settings.missing)
         numbers = table.numbers(cells)
         table.refuse(
             cells, (numbers < low) | (numbers > high), f"is outside scale=[{low:g},{high:g}]"
         )
         rows[key] = (numbers - low) / (high - low)
-    rewards = _agreed(table, rows.dropna(subset="reward"), ["task", "arm"], "reward")
+    rewards = table.agreed(rows.dropna(subset="reward"), ["task", "arm"], "reward")
     rewards = rewards[rewards.groupby("task").transform("size") == len(arms)]
     if rewards.empty:
         raise InputError(f"{table.source} has no task with a reward for all its {len(arms)} arms")
@@ -130,30 +208,4 @@ def _values(
         "arms left out of an answer, given neutral advice": unrated,
         "spellings of an arm merged with another": written.nunique() - len(arms),
     }
-    return cells, rewards, arms, counts
-
-
-def _task_ids(table: Table, columns: Any) -> pd.Series:
-    parts = [table.names("task", column) for column in columns]
-    if len(parts) == 1:
-        return parts[0]
-    # Escaped, so that (a/b, c) and (a, b/c) stay apart.
-    first, *rest = (part.str.replace(r"([/\\])", r"\\\1", regex=True) for part in parts)
-    return first.str.cat(rest, sep="/")
-
-
-def _present(cells: pd.Series, settings: ReplaySettings) -> pd.Series:
-    """The cells, with the codes for a missing entry emptied."""
-    codes = canonical(pd.Series([str(code) for code in settings.missing], dtype=str))
-    return cells.mask(canonical(cells).isin(codes), "")
-
-
-def _agreed(table: Table, rows: pd.DataFrame, keys: list[str], column: str) -> pd.Series:
-    """The one value of `column` for each combination of `keys`."""
-    distinct = rows.drop_duplicates([*keys, column])
-    if (conflicts := distinct.duplicated(keys)).any():
-        line = conflicts.idxmax()
-        named = ", ".join(f"{key} {distinct[key][line]!r}" for key in keys)
-        earlier = (distinct[keys] == distinct.loc[line, keys]).all(axis=1).idxmax()
-        table.fail(line, f"{named} has conflicting {column}; row {earlier} says otherwise")
-    return distinct.set_index(keys)[column]
+    return Reading(cells, rewards, arms, counts)

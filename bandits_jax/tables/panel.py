@@ -34,7 +34,7 @@ def require_size(source: str, tasks: int, rows: int, experts: int, arms: int) ->
     if tasks == 0 or experts == 0:
         raise InputError(f"{source} has no answer to a task whose right answer is known")
     if not 2 <= arms <= MAX_ARMS:
-        raise InputError(f"{source} has {arms} arms (distinct right answers): 2 to {MAX_ARMS} work")
+        raise InputError(f"{source} has {arms} arms (possible answers): 2 to {MAX_ARMS} work")
     if experts > MAX_EXPERTS:
         raise InputError(f"{source} has {experts:,} workers; the limit is {MAX_EXPERTS:,}")
     if tasks * rows * arms > MAX_CELLS:

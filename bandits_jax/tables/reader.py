@@ -1,193 +1,160 @@
 """The one reader of delimited text: every cell as text, with the line that it came from."""
 
-import collections
 import csv
 import io
 import itertools
 import re
+import statistics
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
-from typing import NamedTuple, NoReturn
 
-import charset_normalizer
-import numpy as np
+import chardet
 import pandas as pd
 
 from bandits_jax.errors import InputError
+from bandits_jax.tables.table import Column, Table, header_key
 
-MAX_FILE_BYTES = 500e6
+MAX_FILE_BYTES = 500_000_000
 SEPARATORS = "\t;|, "
-LINES_SAMPLED = 200
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ROWS_SAMPLED = 200
+# With more code pages to choose from, a few accented names are taken for another script.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
-
-class Table(NamedTuple):
-    source: str
-    cells: pd.DataFrame
-    """Stripped text, indexed by line number."""
-    headers: list[str] | None
-    decimal_comma: bool
-    """Whether the separator suggests decimal commas, so that a dot may mark thousands."""
-
-    def find(self, column: int | str) -> int | None:
-        if isinstance(column, int):
-            return column if column < self.cells.shape[1] else None
-        places = [i for i, name in enumerate(self.headers or []) if _same(name, column)]
-        if len(places) > 1:
-            raise InputError(f"{self.source} has {len(places)} columns named {column!r}")
-        return places[0] if places else None
-
-    def column(self, key: str, column: int | str) -> pd.Series:
-        if (place := self.find(column)) is None:
-            raise InputError(
-                f"{self.source} has no column for {key}={column}. {self.columns_found}"
-            )
-        return self.cells[place].rename(key)
-
-    @property
-    def columns_found(self) -> str:
-        if self.headers is None:
-            return f"It has no header; choose columns by position, 0 to {self.cells.shape[1] - 1}"
-        return f"Columns found: {', '.join(self.headers)}"
-
-    def names(self, key: str, column: int | str) -> pd.Series:
-        """A column in which every row must say something."""
-        cells = self.column(key, column)
-        self.refuse(cells, cells == "", "is empty")
-        return cells
-
-    def numbers(self, cells: pd.Series) -> pd.Series:
-        """NaN for an empty cell; anything else must be a finite number."""
-        text, commas = cells.str.replace("\N{MINUS SIGN}", "-"), cells.str.contains(",")
-        if commas.any():
-            thousands = text[commas].str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all()
-            if thousands or cells.str.contains(".", regex=False).any():
-                self.refuse(cells, commas, "may hold a decimal comma or a thousands separator")
-            text = text.str.replace(",", ".")
-        elif self.decimal_comma:
-            dots = text.str.contains(".", regex=False)
-            if text[dots].str.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}").all() and not dots.all():
-                self.refuse(cells, dots, "may hold a decimal point or a thousands separator")
-        numbers = pd.to_numeric(text, errors="coerce").astype(float)
-        self.refuse(cells, (cells != "") & ~np.isfinite(numbers), "is not a finite number")
-        return numbers
-
-    def refuse(self, cells: pd.Series, bad: pd.Series, fault: str) -> None:
-        if bad.any():
-            line = bad.idxmax()
-            self.fail(line, f"{cells.name} {cells[line]!r} {fault}")
-
-    def fail(self, line: object, message: str) -> NoReturn:
-        raise InputError(f"{self.source}, row {line}: {message}")
+Row = tuple[str, ...]
 
 
 def read_table(
-    source: str | pd.DataFrame, header: bool = True, expected: Sequence[int | str] = ()
+    source: str, wanted: Sequence[Column], header: bool = True, ids: Set[str] = frozenset()
 ) -> Table:
-    """Read a table, whose header is the first row that names the most `expected` columns."""
-    if isinstance(source, pd.DataFrame):
-        text = source.astype(object).where(source.notna(), "").map(str).to_numpy()
-        cells = pd.DataFrame(text, dtype=str).apply(lambda column: column.str.strip())
-        table = Table("the DataFrame", cells, [str(name).strip() for name in source], False)
-        return table._replace(cells=cells[(cells != "").any(axis=1)])
+    """Read the `wanted` columns' file. Given `ids` that its data holds, the header is optional."""
+    text, notes = _decode(source)
+    lines = io.StringIO(text, newline="").readlines()
+    names = {header_key(name) for name in wanted if isinstance(name, str) and header}
+    needed = max([2, *(place + 1 for place in wanted if isinstance(place, int))])
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    separator = _separator(source, lines, names, needed, ids)
+    rows = dict(_rows(source, lines, separator))
+    del text, lines
+    opening = list(itertools.islice(rows.values(), ROWS_SAMPLED))
+    width = statistics.mode(map(len, reversed(rows.values())))
 
-    text = _decode(source)
-    separator, width = _layout(source, text)
-    rows = _rows(source, text, separator)
-    opening = list(itertools.islice(rows, LINES_SAMPLED))
-    names = [name for name in expected if isinstance(name, str)] if header else []
+    named = [_named(row, names) for row in opening]
+    first = named.index(max(named))
+    if ids:
+        # One name may be an answer, such as "gold"; a header stands above the data.
+        header = named[first] > any(ids & set(row) for row in opening[: first + 1])
+    if not (header and named[first]):
+        # A title fills one cell, or too few to be the header.
+        reach = needed - 1 if header else 1
+        starts = (
+            any(row[reach:]) and (not ids or len(row) >= width or ids & set(row)) for row in opening
+        )
+        first = next((i for i, start in enumerate(starts) if start), 0)
+    headers = opening[first] if header else None
+    width = len(headers) if headers else max(width, min(needed, max(map(len, rows.values()))))
+    # A row longer than the header may not spill into the header's trailing empty cells.
+    end = max(i for i, name in enumerate(headers, 1) if name) if headers else width
 
-    def resemblance(row: list[str]) -> tuple[int, bool]:
-        named = sum(any(_same(cell, name) for cell in row) for name in names)
-        return named, len(row) >= width and sum(map(bool, row)) > 1
-
-    first = max(range(len(opening)), key=lambda i: resemblance(opening[i][1]))
-    headers = opening[first][1] if header else None
-    width = max(width, len(headers or []))
     body = {}
-    for line, row in itertools.chain(opening[first + header :], rows):
-        # Without a separator between them, an empty cell cannot be told from a shifted one.
-        if any(row[width:]) or (len(row) < width and separator == " "):
-            raise InputError(
-                f"{source}, row {line}: has {len(row)} cells where others have {width}"
-            )
+    for line, row in itertools.islice(rows.items(), first + header, None):
+        if len(row) != width:
+            # Between spaces, an empty cell cannot be told from a shifted one.
+            if any(row[end:]) if len(row) > width else separator == " ":
+                others = "the header has" if header else "others have"
+                raise InputError(f"{source}, row {line}: has {len(row)} cells where {others} {end}")
+            row = (row + ("",) * width)[:width]
         if row != headers:  # joined files repeat their header
-            body[line] = (row + [""] * width)[:width]
+            body[line] = row
     if not body:
         raise InputError(f"{source} has no rows below its header")
+    notes += [f"{source}: skipped {first} title rows"] if first else []
     cells = pd.DataFrame(list(body.values()), index=list(body), dtype=str)
-    return Table(source, cells, headers, decimal_comma=separator == ";")
+    return Table(source, cells, headers, decimal_comma=separator == ";", notes=notes)
 
 
-def natural_order(name: str) -> tuple[list[tuple[int, str] | str], str]:
-    """A sort key that puts w2 before w10."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    digits = [part.lstrip("0") for part in parts]
-    return [(len(digits[i]), digits[i]) if i % 2 else part for i, part in enumerate(parts)], name
-
-
-def canonical(labels: pd.Series) -> pd.Series:
-    """One spelling for each label: letter case is ignored, and 1, 1.0 and 1,0 are the same."""
-
-    def meaning(label: str) -> str:
-        label = unicodedata.normalize("NFKC", label)
-        if re.fullmatch(r"[+-]?[0-9]{1,15}([.,][0-9]+)?", label):
-            return f"{float(label.replace(',', '.')) + 0:.15g}"
-        return label.casefold()
-
-    return labels.map({label: meaning(label) for label in labels.unique()}).astype(str)
-
-
-def spellings(labels: pd.Series) -> dict[str, str]:
-    """The user's first spelling of each canonical label, in natural order."""
-    first = labels.groupby(canonical(labels)).first()
-    return {name: first[name] for name in sorted(first.index, key=natural_order)}
-
-
-def _same(name: str, other: str) -> bool:
-    return name.casefold() == other.strip().casefold()
-
-
-def _decode(source: str) -> str:
+def _decode(source: str) -> tuple[str, list[str]]:
+    """The text, and a note if its encoding was a guess."""
     path = Path(source).expanduser()
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{source} is over the limit of {MAX_FILE_BYTES / 1e6:.0f} MB")
-        match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best()
+        data = path.read_bytes()
+        found = chardet.detect(data, max_bytes=MAX_FILE_BYTES, include_encodings=ENCODINGS)
+        if (encoding := found["encoding"]) is None:
+            raise InputError(f"{source} is not text, or holds control codes: save it as CSV")
+        text = data.decode(encoding)
     except OSError as error:
         raise InputError(f"cannot read {source}: {error.strerror}") from error
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{source} is not text: save it as CSV in UTF-8")
-    return unicodedata.normalize("NFC", text)
+    except UnicodeError as error:
+        raise InputError(f"{source} is not text: save it as CSV in UTF-8") from error
+    if (place := text.find("\0")) >= 0:
+        line = len(text[: place + 1].encode().splitlines())
+        raise InputError(f"{source}, row {line}: holds a NUL character, which is not text")
+    sure = text.isascii() or encoding.lower().startswith("utf")
+    notes = [] if sure else [f"{source}: not UTF-8, so read as {encoding}"]
+    # Joined files have a byte-order mark at each seam.
+    return unicodedata.normalize("NFC", text.replace("\ufeff", "")), notes
 
 
-def _rows(source: str, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines: Iterator[str] = io.StringIO(text, newline="")
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for row in reader:
-            if any("\n" in cell and separator in cell for cell in row):
-                raise csv.Error("a quote is not closed on its line")
-            if any(row := [cell.strip() for cell in row]):
-                yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{source}, row {line}: {error}") from error
+def _named(row: Row, names: Set[str]) -> int:
+    return len(names & set(map(header_key, row)))
 
 
-def _layout(source: str, text: str) -> tuple[str, int]:
-    """The first separator that splits most rows into several cells, and their usual number."""
-    opening = "".join(itertools.islice(filter(str.strip, io.StringIO(text, None)), LINES_SAMPLED))
+def _separator(source: str, lines: list[str], names: Set[str], needed: int, ids: Set[str]) -> str:
+    """The separator that yields the wanted columns; each later test breaks the earlier's ties."""
+    ranks, sample = {}, "".join(lines[:ROWS_SAMPLED])
     for separator in SEPARATORS:
-        rows = csv.reader(opening.splitlines(), delimiter=separator, skipinitialspace=True)
-        widths = [len(row) for row in rows if any(row)]
-        split = collections.Counter(width for width in reversed(widths) if width > 1)
-        if 2 * split.total() > len(widths):
-            return separator, split.most_common(1)[0][0]
-    raise InputError(
-        f"{source} has no columns: separate them by commas, semicolons, tabs or spaces"
-    )
+        parsed = _rows(source, lines, separator, strict=False)
+        rows = [row for _, row in itertools.islice(parsed, ROWS_SAMPLED)]
+        widths = [len(row) for row in rows]
+        if not rows or statistics.median_high(widths) < 2:
+            continue
+        regular = widths.count(statistics.mode(widths)) / len(widths)
+        ranks[separator] = (
+            sum(not ids.isdisjoint(row) for row in rows if len(row) > 1),
+            max(_named(row, names) for row in rows),
+            min(statistics.median_high(widths), needed - 1),  # rows may lack their last cell
+            separator != " " or sample.count('" "') > len(rows),  # prose has spaces too
+            max(widths) >= needed,
+            separator == "\t" and regular == 1 and len(rows) > 1,  # text seldom has even tabs
+            -sum(cell.count('"') for row in rows for cell in row),  # left by a wrong split
+            regular,
+        )
+    if not ranks:
+        raise InputError(
+            f"{source} has no columns: save it in UTF-8, with commas, semicolons, tabs or spaces"
+            " between them"
+        )
+    best, *rivals = (separator for separator, rank in ranks.items() if rank == max(ranks.values()))
+    if not re.search(r"(?<!\d),|,(?!\d)", sample):
+        rivals = [rival for rival in rivals if rival != ","]  # they are decimal commas
+    if rivals and rivals != [" "]:
+        raise InputError(
+            f"{source} may be separated by {best!r} or by {rivals[0]!r}: "
+            "give it a header, and choose its columns by name"
+        )
+    return best
+
+
+def _rows(
+    source: str, lines: list[str], separator: str, strict: bool = True
+) -> Iterator[tuple[int, Row]]:
+    """Each row that is not empty, with the line on which it starts."""
+    fed: Iterator[str] = iter(lines)
+    if separator == " ":
+        fed = ((line if '"' in line else line.replace("\t", " ")).strip() for line in lines)
+    # The extra line makes a quote that is left open at the very end span lines too.
+    reader = csv.reader(itertools.chain(fed, ["\n"]), delimiter=separator, skipinitialspace=True)
+    done = 0
+    for row in reader:
+        if strict and reader.line_num > done + 1:
+            # Only a well-formed quote may span lines: a stray one would swallow rows.
+            spanned = lines[done : reader.line_num]
+            try:
+                row = next(csv.reader(spanned, reader.dialect, strict=True))
+            except csv.Error as error:
+                raise InputError(f"{source}, row {done + 1}: a quote is not closed") from error
+        if any(cells := tuple(map(str.strip, row))):
+            yield done + 1, cells
+        done = reader.line_num
