@@ -19,21 +19,21 @@ COMMANDS = {
         "Simulate learners that combine biased experts",
         settings.CdmSettings,
         (
-            "arms=4 experts=32 configuration=heterogeneous deltas=[0,0.5,1]",
+            "arms=4 experts=32 configuration=heterogeneous deltas='[0,0.5,1]'",
             "-m configuration=homogeneous,polarized arms=4,32 out=sweep",
-            "learners=[wmv,meta_cmab] learners.meta_cmab.ridge=[1,10,100]",
+            "learners='[wmv,meta_cmab]' learners.meta_cmab.ridge='[1,10,100]'",
         ),
     ),
     "tradeoff": Command(
         "Simulate adaptive experiments that trade reward against estimation error",
         settings.TradeoffSettings,
-        ("means=[1,2] stds=[1,3] w=[0.6,0.9]", "outcomes=pilot.csv", "instance=synthetic64"),
+        ("means='[1,2]' stds='[1,3]' w='[0.6,0.9]'", "outcomes=pilot.csv", "instance=synthetic64"),
         ("learners", "instance", "launcher"),
     ),
     "replay": Command(
         "Play learners on a real table of expert answers",
         settings.ReplaySettings,
-        ("table=answers.csv", "table=ratings.tsv task=[topic,item] worker=1 scale=[0,100]"),
+        ("table=answers.csv", "table=ratings.tsv task='[topic,item]' worker=1 scale='[0,100]'"),
     ),
     "reproduce": Command(
         "Draw every figure of the paper and the poster, and test their claims",
@@ -85,6 +85,7 @@ def command_help(name: str) -> str:
     lines += [
         "",
         "-m runs every combination of comma-separated values; --cfg job shows the config.",
+        "Put a list in quotes, as in key='[1,2]', so that the shell leaves it alone.",
     ]
     return "\n".join(lines)
 

@@ -1,10 +1,11 @@
 """Preparing the user's `key=value` words for Hydra, and refusing unknown ones with the choices."""
 
 import os
-import re
-from typing import Any
+from collections.abc import Iterator
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
 
 from bandits_jax import catalog
 from bandits_jax.cli.commands import COMMANDS
@@ -12,14 +13,16 @@ from bandits_jax.errors import InputError
 from bandits_jax.settings import require_known
 
 PATH_KEYS = ("out", "table", "gold_table", "outcomes")
-# What Hydra's grammar takes without quotes; braces and brackets are its own syntax.
-PLAIN = re.compile(r"[A-Za-z0-9_\-+./\\:$%*@?| ]*|.*[{}()'\"].*")
+COLUMN_KEYS = ("worker", "label", "gold", "arm", "value", "reward")
+# What Hydra may make of an entry of these keys; anything else, such as `true`, is meant as text.
+ENTRY_TYPES = dict.fromkeys((*COLUMN_KEYS, "task"), (int, str)) | {"missing": (int, float, str)}
 
 
 def prepare(command: str, words: list[str]) -> tuple[list[str], list[str]]:
     """The words as Hydra should get them, and the keys that a multirun sweeps."""
     multirun = bool({"-m", "--multirun"} & set(words))
-    defined = re.findall(r"learners\.(\w+)\._target_=", " ".join(words))
+    keys = [word.partition("=")[0].split(".") for word in words]
+    defined = [key[1] for key in keys if key[2:] == ["_target_"]]
     prepared, swept = [], []
     for word in words:
         if word.startswith("-") or "=" not in word:
@@ -29,53 +32,100 @@ def prepare(command: str, words: list[str]) -> tuple[list[str], list[str]]:
         written_key = "out" if written_key == "hydra.run.dir" else written_key
         key = written_key.lstrip("+~")
         allowed = [*COMMANDS[command].keys.model_fields, *COMMANDS[command].groups, "out"]
-        if (top := re.split(r"[./@]", key)[0]) != "hydra":
+        if (top := key.split(".")[0].split("/")[0].split("@")[0]) != "hydra":
             require_known("key", top, allowed)
-        if key == "learners":
-            value = _learner_lists(command, value, defined)
-        elif key in COMMANDS[command].groups:
+        if key in COMMANDS[command].groups and key != "learners":
             for choice in value.split(","):
                 require_known(key, choice, catalog.choices(key))
         else:
-            value = _quoted(key, value, multirun and key != "out")
-        prepared.append(f"{written_key}={value}")
-        if _parse(prepared[-1], word).is_sweep_override():
+            value = _for_hydra(key, value, multirun and key != "out")
+        override = _parse(f"{written_key}={value}", word)
+        if override.is_sweep_override():
             if not multirun:
+                listed = word.split("=", 1)[1]
                 raise InputError(
-                    f"{word} has several values: write [{value}] for a list, or add -m"
+                    f"{word} has several values: write '[{listed}]' for a list, or add -m"
                 )
             swept.append(key)
+        if key == "learners":
+            value = _learner_lists(command, override, defined)
+        prepared.append(f"{written_key}={value}")
     return prepared, swept
 
 
-def _parse(prepared: str, word: str) -> Any:
+def _parse(prepared: str, word: str) -> Override:
     try:
         return OverridesParser.create().parse_overrides([prepared])[0]
-    except Exception as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"cannot read {word} ({reason}); put the value in quotes") from error
+    except HydraException as error:
+        raise InputError(f"cannot read {word}: {str(error).splitlines()[0]}") from error
 
 
-def _learner_lists(command: str, value: str, defined: list[str]) -> str:
+def _parsed(value: str) -> Override | None:
+    try:
+        return _parse(f"key={value}", value)
+    except InputError:
+        return None
+
+
+def _learner_lists(command: str, override: Override, defined: list[str]) -> str:
     """Lists of config files only: `wmv` becomes `[wmv]`, and the user's own names drop out."""
+    choices = override.sweep_iterator() if override.is_choice_sweep() else [override.value()]
     lists = []
-    for choice in re.findall(r"\[[^\]]*\]|[^,\[\]]+", value):
-        names = [name for name in re.findall(r"[^,\[\]\s'\"]+", choice) if name not in defined]
+    for choice in choices:
+        entries = choice if isinstance(choice, list) else [choice]
+        names = [x.text if isinstance(x, QuotedString) else str(x) for x in entries]
+        names = [name for name in dict.fromkeys(names) if name and name not in defined]
         for name in names:
             require_known("entry of learners", name, catalog.learner_configs(command))
-        lists.append(f"[{','.join(dict.fromkeys(names))}]")
-    return ",".join(lists) or "[]"
+        lists.append(f"[{','.join(names)}]")
+    return ",".join(lists)
 
 
-def _quoted(key: str, value: str, sweepable: bool) -> str:
-    def quote(text: str) -> str:
-        return "'" + re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + (m[2] and "\\'"), text) + "'"
-
-    if value[:1] in ("'", '"') or value == "null":
-        return value
+def _for_hydra(key: str, value: str, sweepable: bool) -> str:
+    """The value, with quotes around any text that Hydra would refuse or take for something else."""
+    parsed = _parsed(value)
     if key in PATH_KEYS or key == "title":
+        if value == "null" or (parsed and value[:1] in ("'", '"')):
+            return value
         paths = value.split(",") if sweepable else [value]
-        return ",".join(quote(os.path.expanduser(path)) for path in paths)  # noqa: PTH111
-    if PLAIN.fullmatch(value):
+        return ",".join(_quoted(os.path.expanduser(path)) for path in paths)  # noqa: PTH111
+    if key not in ENTRY_TYPES and (parsed or value.count("[") != value.count("]")):
         return value
-    return re.sub(r"[^,\[\]]+", lambda m: m[0] if PLAIN.fullmatch(m[0]) else quote(m[0]), value)
+    if sweepable and parsed and parsed.is_sweep_override() and len(list(_items(value))) == 1:
+        return value  # a function such as range(1,3)
+    if key in COLUMN_KEYS:
+        return ",".join(_entry(key, item) for item in (_items(value) if sweepable else [value]))
+    return ",".join(_entry_or_list(key, item) for item in _items(value))
+
+
+def _entry_or_list(key: str, text: str) -> str:
+    if text.startswith("[") and text.endswith("]"):
+        return f"[{','.join(_entry(key, item) for item in _items(text[1:-1]))}]"
+    return _entry(key, text)
+
+
+def _entry(key: str, text: str) -> str:
+    if parsed := _parsed(text):
+        value = parsed.value()
+        finite = not isinstance(value, float) or abs(value) < float("inf")
+        if key not in ENTRY_TYPES or (type(value) in ENTRY_TYPES[key] and finite):
+            return text
+    return _quoted(text)
+
+
+def _items(text: str) -> Iterator[str]:
+    """Split at the commas outside brackets and quotes. Hydra cannot, until the items are quoted."""
+    pieces: list[str] = []
+    for piece in text.split(","):
+        pieces.append(piece)
+        item = ",".join(pieces).strip()
+        balanced = sum(map(item.count, "([{")) <= sum(map(item.count, ")]}"))
+        if _parsed(item) or (balanced and not item.startswith(("'", '"'))):
+            yield item
+            pieces = []
+    if pieces:
+        yield ",".join(pieces).strip()
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
