@@ -11,4 +11,4 @@ experts: 4
 configuration: homogeneous
 seeds: 100
 steps: 1000
-out: outputs/cdm/${now:%Y-%m-%d_%H-%M-%S}
+out: outputs/cdm/${now:%Y-%m-%d_%H-%M-%S_%f}

@@ -8,4 +8,4 @@ defaults:
 
 table: null
 seeds: 100
-out: outputs/replay/${now:%Y-%m-%d_%H-%M-%S}
+out: outputs/replay/${now:%Y-%m-%d_%H-%M-%S_%f}

@@ -6,4 +6,4 @@ defaults:
 
 seeds: 100
 expert_model: kernel_ridge
-out: outputs/reproduce/${now:%Y-%m-%d_%H-%M-%S}
+out: outputs/reproduce/${now:%Y-%m-%d_%H-%M-%S_%f}

@@ -12,4 +12,4 @@ eta: 1.0
 lambda_min: 0.0
 seeds: 100
 steps: 10000
-out: outputs/tradeoff/${now:%Y-%m-%d_%H-%M-%S}
+out: outputs/tradeoff/${now:%Y-%m-%d_%H-%M-%S_%f}

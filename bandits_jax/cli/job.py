@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import logging
+import os
 import re
 import shlex
 import sys
@@ -16,6 +17,8 @@ from omegaconf import DictConfig, OmegaConf
 from bandits_jax.cli.commands import COMMANDS
 from bandits_jax.errors import BanditsError
 from bandits_jax.sweeps.interrupts import interruptible
+
+NAME_BYTES = 255  # the longest name that file systems take
 
 
 def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) -> None:
@@ -51,7 +54,10 @@ def folder_name(swept: dict[str, Any]) -> str:
         for key, value in swept.items()
     )
     name = re.sub(r"[^\w=,.+-]", "_", exact)[:100]
-    return name if name == exact else f"{name}-{hashlib.sha256(exact.encode()).hexdigest()[:6]}"
+    if name == exact and len(name.encode()) <= NAME_BYTES:
+        return name
+    digest = f"-{hashlib.sha256(os.fsencode(exact)).hexdigest()[:6]}"
+    return name.encode()[: NAME_BYTES - len(digest)].decode(errors="ignore") + digest
 
 
 def _swept_value(key: str, values: dict[str, Any], choices: Any) -> Any:
