@@ -7,6 +7,9 @@ defaults:
 hydra:
   # Each job records its own config, and names its own folder after the settings that were swept.
   output_subdir: null
+  callbacks:
+    keep_users_file:
+      _target_: bandits_jax.cli.multirun.KeepUsersFile
   job:
     chdir: false
   run:
