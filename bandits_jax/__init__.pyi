@@ -53,9 +53,10 @@ from .kernels.tradeoff.objective import objective as objective
 from .kernels.tradeoff.objective import smoothness as smoothness
 from .kernels.tradeoff.simulate import simulate_tradeoff as simulate_tradeoff
 from .kernels.tradeoff.solver import optimal_allocation as optimal_allocation
-from .results.merge import load_results as load_results
-from .results.merge import load_sweep as load_sweep
+from .results.loading import load_results as load_results
+from .results.loading import load_sweep as load_sweep
 from .results.statistics import compare as compare
+from .results.statistics import crossover_step as crossover_step
 from .results.statistics import expert_table as expert_table
 from .results.statistics import gains_over_vote as gains_over_vote
 from .results.statistics import summarize as summarize

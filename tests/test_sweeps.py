@@ -66,8 +66,8 @@ def test_four_devices_match_one():
 
 
 def test_a_stopped_job_resumes_with_its_recorded_chunk_size(unfinished, watched):
-    with pytest.raises(bj.InputError, match="unfinished"):
-        bj.load_results(unfinished)
+    assert_same(bj.load_results(unfinished), run(seeds=24))
+    watched.seeds.clear()
     resumed = run(out=unfinished, chunk_seeds=5)
     assert watched.seeds == list(range(24, 40))
     assert '"chunk_seeds": 2' in resumed.attrs["run"]

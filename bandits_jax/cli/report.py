@@ -10,7 +10,8 @@ import xarray as xr
 
 from bandits_jax.figures.style import save
 from bandits_jax.figures.sweep import job_figures
-from bandits_jax.results.files import config_of, write_csv
+from bandits_jax.results.identity import config_of
+from bandits_jax.results.ownership import claim, write_csv
 from bandits_jax.results.statistics import (
     expert_table,
     gains_over_vote,
@@ -31,12 +32,15 @@ JOBS: dict[str, Callable[[Any, Any], Job]] = {
     "replay": replay_job,
 }
 EXPERTS_SHOWN = 5
+REPORTS = ("summary.csv", "figure.png")
+REPLAY_REPORTS = ("gains.csv", "gains.png", "experts.csv", "expert_weights.png")
 
 
 def run_and_report(
     command: str, settings: Any, learners: Any, folder: Path, swept: dict[str, Any]
 ) -> str:
     job = JOBS[command](settings, learners)
+    claim(folder, REPORTS + REPLAY_REPORTS * (command == "replay"))
     if reading := job.fixed.attrs.get("reading"):
         log.info("%s", reading)
     results = run_job(job, folder, progress=True, swept=swept)

@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 
 from bandits_jax.figures.curves import STD_BAND, UNBANDED, Panels, draw_learners, draw_over_time
 from bandits_jax.figures.style import GREY, RED, add_legend, look, panel_grid, styled
+from bandits_jax.results.selection import CROSSOVER
+from bandits_jax.results.statistics import crossover_step
 
 BIAS = "Bias Δ (distance from the true bandit)"
 
@@ -35,18 +37,23 @@ def reward_by_bias(
 @styled
 def reward_over_time(panels: Panels, columns: int | None = None) -> Figure:
     """Scaled reward per step at the Δ nearest to 1/2, and where meta-CMAB overtakes."""
-    middles = {
-        title: x.isel(delta=int(abs(x.delta - 0.5).argmin("delta"))) for title, x in panels.items()
-    }
-    titled = {f"{t}, Δ={float(x.delta):.3g}".lstrip(", "): x for t, x in middles.items()}
+    titled = {}
+    for title, results in panels.items():
+        if "meta_cmab" in results.learner and "best_expert" in results.learner:
+            results = results.assign({CROSSOVER: crossover_step(results)})
+        if "delta" in results.dims:
+            results = results.isel(delta=int(abs(results.delta - 0.5).argmin("delta")))
+            title = f"{title}, Δ={float(results.delta):.3g}".lstrip(", ")
+        titled[title] = results
     figure, cells = panel_grid(titled, columns, "Step", "Scaled reward per step")
+    bands = []
     for axes, results in cells:
-        band = draw_over_time(axes, results, "scaled_reward_curve")
-        step = results.crossover_step.to_series().get("meta_cmab", np.nan)
-        if np.isfinite(step):
+        bands.append(draw_over_time(axes, results, "scaled_reward_curve"))
+        steps = results[CROSSOVER].to_series() if CROSSOVER in results else {}
+        if np.isfinite(step := steps.get("meta_cmab", np.nan)):
             label = "meta_cmab overtakes best_expert"
             axes.axvline(step, color=GREY, linewidth=1, label=label)
-    return add_legend(figure, band)
+    return add_legend(figure, *bands)
 
 
 @styled

@@ -13,9 +13,7 @@ EXPERTS_SHOWN = 10
 @styled
 def learning_curves(panels: Panels, columns: int | None = None) -> Figure:
     figure, cells = panel_grid(panels, columns, "Tasks played", "Reward per task", share=False)
-    for axes, results in cells:
-        band = draw_over_time(axes, results, "reward_curve")
-    return add_legend(figure, band)
+    return add_legend(figure, *[draw_over_time(axes, x, "reward_curve") for axes, x in cells])
 
 
 @styled
@@ -26,6 +24,8 @@ def gains(panels: Panels, columns: int | None = None) -> Figure:
         places, colours = -np.arange(len(table)), [look(x)["color"] for x in table.learner]
         axes.axvline(0, color=GREY, linewidth=1)
         for over, width in (("tasks", 1.2), ("orders", 6)):
+            if table[f"low_over_{over}"].isna().all():
+                continue
             axes.hlines(
                 places, table[f"low_over_{over}"], table[f"high_over_{over}"], colours, lw=width
             )

@@ -14,8 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from bandits_jax.results.files import write_atomically
+from bandits_jax.results.ownership import write_report
 
+FORMATS = ("png", "pdf")
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -126,15 +127,17 @@ def line_with_band(axes: Axes, x: Any, mean: Any, reach: Any, label: str, **styl
     axes.fill_between(x, mean - reach, mean + reach, color=colour, alpha=0.15, linewidth=0)
 
 
-def add_legend(figure: Figure, band: str | None = None) -> Figure:
+def add_legend(figure: Figure, *bands: str) -> Figure:
     """One legend below all panels, with what the bands mean."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         entries |= {
             label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-    if band:
-        entries[band] = Patch(color=GREY, alpha=0.25, linewidth=0)
+    for band in bands:
+        entries[band] = Patch(color=GREY, alpha=0.25 * band.startswith("band"), linewidth=0)
+    if not entries:
+        return figure
     widths = sorted((0.066 * len(label) + 0.65 for label in entries), reverse=True)
     columns = max(1, int((np.cumsum(widths) <= figure.get_figwidth()).sum()))
     rows = -(-len(entries) // columns)
@@ -146,10 +149,10 @@ def add_legend(figure: Figure, band: str | None = None) -> Figure:
 
 
 @styled
-def save(figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pdf")) -> list[Path]:
+def save(figure: Figure, stem: Path, formats: Sequence[str] = FORMATS) -> list[Path]:
     paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
     for path, suffix in zip(paths, formats, strict=True):
         content = io.BytesIO()
         figure.savefig(content, format=suffix, dpi=150)
-        write_atomically(path, content.getbuffer())
+        write_report(path, content.getbuffer())
     return paths

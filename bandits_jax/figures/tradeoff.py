@@ -38,7 +38,10 @@ def regret_over_time(
 @styled
 def allocation_over_time(panels: Panels, columns: int | None = None) -> Figure:
     """The first learner's shares of the pulls, for the arms that deserve the most."""
-    titled = {f"{x.learner.values[0]}, {title}": x.isel(learner=0) for title, x in panels.items()}
+    titled = {
+        f"{x.learner.values[0]}, {title}".rstrip(", "): x.isel(learner=0)
+        for title, x in panels.items()
+    }
     figure, cells = panel_grid(titled, columns, "Steps n", "Share of the pulls")
     colours: dict[str, str] = {}
     for axes, results in cells:
@@ -46,7 +49,9 @@ def allocation_over_time(panels: Panels, columns: int | None = None) -> Figure:
         for index in np.sort(np.argsort(-results.optimal_allocation.values)[:ARMS_SHOWN]):
             arm, name = results.isel(arm=index), f"arm {results.arm.values[index]}"
             colour = colours.setdefault(name, PALETTE[len(colours) % len(PALETTE)])
-            line_with_band(axes, arm.step, mean[:, index], std[:, index], name, color=colour)
+            line_with_band(
+                axes, arm.step, mean.isel(arm=index), std.isel(arm=index), name, color=colour
+            )
             axes.plot(arm.step, arm.estimated_allocation_curve_mean, color=colour, linestyle="--")
             axes.axhline(float(arm.optimal_allocation), color=colour, linestyle=":", linewidth=1)
         for style, meaning in (("-", "realised"), ("--", "estimated optimum"), (":", "optimum")):
@@ -67,11 +72,14 @@ def frontier(panels: Panels, columns: int | None = None, steps: tuple[int, ...] 
         reward = (best * results.true_mean).sum("arm", skipna=False)
         axes.plot(error, reward, color="black", linewidth=1, label="optimal allocation")
         for label in labels:
-            for index, step in enumerate(steps or results.step.values[-1:]):
-                point = results.sel(learner=label, step=step)
+            own = results.sel(learner=label)
+            for index, step in enumerate(steps or (None,)):
                 style = look(label, labels)
                 style["color"] = PALETTE[index] if steps else style["color"]
                 name = plain(label) + f", n={step}" * bool(steps)
-                x, y = point.error_curve_mean, point.reward_curve_mean
+                x, y = (
+                    own[f"{x}_curve_mean"].sel(step=step) if steps else mean_and_std(own, x)[0]
+                    for x in ("error", "reward")
+                )
                 axes.plot(x, y, marker="o", markersize=3, label=name, **style)
     return add_legend(figure)

@@ -1,6 +1,7 @@
 """Algorithms as pytrees of hyperparameters, and batches of them."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, dataclass_transform
 
@@ -8,20 +9,40 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Shaped
 
-STATIC_TYPES = (int, bool, str, "int", "bool", "str")
+from bandits_jax.errors import InputError
+
+STATIC_KINDS = {"int", "bool", "str"}
+
+
+def annotated_names(field: dataclasses.Field) -> set[str]:
+    """The names in a field's annotation, whether that is a type or a string."""
+    annotation = field.type.__name__ if isinstance(field.type, type) else str(field.type)
+    return set(re.findall(r"\w+", annotation.replace("NoneType", "None")))
+
+
+def scalar_kinds(field: dataclasses.Field) -> set[str]:
+    """Which of float, int, bool and str a field may hold; none if it may hold anything else."""
+    kinds = annotated_names(field) - {"None", "Optional", "Union", "typing"}
+    return kinds if kinds <= {"float", *STATIC_KINDS} else set()
+
+
+def _is_static(field: dataclasses.Field) -> bool:
+    kinds = scalar_kinds(field)
+    literal = "Literal" in annotated_names(field)
+    return bool(field.metadata.get("static") or literal or (kinds and kinds <= STATIC_KINDS))
 
 
 @dataclass_transform(frozen_default=True)
 class Algorithm:
     """A base whose subclasses become frozen dataclasses and pytrees.
 
-    Fields annotated `int`, `bool` or `str` are fixed at compile time. All others are traced, so a
-    new value needs no new compilation.
+    Fields annotated `int`, `bool` or `str`, with or without `| None`, are fixed at compile time.
+    All others are traced, so a new value needs no new compilation.
     """
 
     def __init_subclass__(cls) -> None:
         fields = dataclasses.fields(dataclasses.dataclass(frozen=True)(cls))  # type: ignore[arg-type]
-        static = [f.name for f in fields if f.type in STATIC_TYPES or f.metadata.get("static")]
+        static = [f.name for f in fields if _is_static(f)]
         traced = [f.name for f in fields if f.name not in static]
         jax.tree_util.register_dataclass(cls, data_fields=traced, meta_fields=static)
 
@@ -39,7 +60,26 @@ def over_variants(entry: Any, function: Callable[..., Any], *per_variant: Any) -
     """Call `function(algorithm, *per_variant)`, mapped over the settings if `entry` has several."""
     if isinstance(entry, Variants):
         return jax.vmap(function)(entry.stacked, *per_variant)
+    _require_one_setting(entry)
     return function(entry, *per_variant)
+
+
+def _require_one_setting(algorithm: Any) -> None:
+    """Sweeps expand a list of values before a kernel sees it."""
+    name = type(algorithm).__name__
+    if not isinstance(algorithm, Algorithm):
+        raise InputError(f"kernels take learners, such as WMV(), and not {algorithm!r}")
+    for field in dataclasses.fields(algorithm):  # type: ignore[arg-type]
+        value = getattr(algorithm, field.name)
+        several = getattr(value, "size", 1) > 1
+        if isinstance(value, Algorithm):
+            _require_one_setting(value)
+        elif scalar_kinds(field) and (isinstance(value, list | tuple) or several):
+            raise InputError(
+                f"{name}.{field.name} holds several values, and a kernel plays one: give each "
+                "its own label, map over them with jax.vmap, or use run_cdm, run_arrays or "
+                "run_tradeoff, which take lists"
+            )
 
 
 def stack_rows(

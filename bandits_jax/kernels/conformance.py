@@ -2,14 +2,17 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from bandits_jax.errors import LearnerError
+from bandits_jax.errors import BanditsError, LearnerError
+from bandits_jax.kernels.hyperparameters import as_annotated, expand
 from bandits_jax.kernels.policies import draw_arm
 from bandits_jax.kernels.protocol import Learner, Problem, Round
 
@@ -24,10 +27,16 @@ def check_learner(learner: Learner) -> None:
     It plays short runs with all experts present, with confidence, with absent experts, and with
     rounds that name their experts by `ids`.
     """
-    name = type(learner).__name__
     if not isinstance(learner, Learner):
         raise LearnerError(f"{learner!r} is not an instance of a subclass of bandits_jax.Learner")
-    learner.check(PROBLEM)
+    for _, variant in expand(learner):
+        _check_setting(as_annotated(variant))
+
+
+def _check_setting(learner: Learner) -> None:
+    name = type(learner).__name__
+    with blaming(name, "check"):
+        learner.check(PROBLEM)
     advice_key, confidence_key, present_key = jax.random.split(jax.random.key(0), 3)
     advice = jax.random.uniform(advice_key, (STEPS, 5, 3)).at[0].set(0.5)
     confidence = jax.random.uniform(confidence_key, (STEPS, 5, 3))
@@ -50,7 +59,8 @@ def check_learner(learner: Learner) -> None:
     for case, (problem, extras) in cases.items():
         rounds = jax.vmap(lambda *x, p=problem: Round.of(p, *x))(advice, *extras)
         check_shapes(learner, jax.tree.map(lambda x: x[0], rounds), f"{name}, {case}")
-        probabilities, states = _play(learner, rounds)
+        # Traced afresh, because a helper of the learner's may have been edited since last time.
+        probabilities, states = jax.jit(functools.partial(_play))(learner, rounds)
         _check_values(probabilities, states, f"{name}, {case}")
 
 
@@ -59,37 +69,37 @@ def check_shapes(learner: Learner, round: Round, name: str) -> None:
     problem = round.problem
 
     def one_step(learner: Learner, round: Round) -> None:
-        with _blaming(name, "init"):
+        with blaming(name, "init"):
             state = jax.tree.map(jnp.asarray, learner.init(problem))
-        with _blaming(name, "noise"):
+        with blaming(name, "noise"):
             noise = learner.noise(jax.random.key(0), problem)
-        with _blaming(name, "act"):
+        with blaming(name, "act"):
             acted = learner.act(state, round, noise)
             if not isinstance(acted, tuple) or len(acted) != 2:
                 raise TypeError("it must return a pair: probabilities, memo")
             if (shape := jnp.shape(acted[0])) != (problem.arms,):
                 raise TypeError(f"probabilities have shape {shape}, not {(problem.arms,)}")
-        with _blaming(name, "update"):
+        with blaming(name, "update"):
             after = learner.update(state, round, acted[1], jnp.zeros((), int), jnp.zeros(()))
             if _signature(after) != _signature(state):
                 raise TypeError(
                     f"it returns {_signature(after)} for the state {_signature(state)}; "
                     "structure, shapes and dtypes must stay the same"
                 )
-        with _blaming(name, "expert_weights"):
+        with blaming(name, "expert_weights"):
             weights = learner.expert_weights(state, problem)
             if weights is not None and weights.shape != (problem.experts,):
                 raise TypeError(f"weights have shape {weights.shape}, not {(problem.experts,)}")
 
-    with _blaming(name, "a field"):
+    with blaming(name, "a field"):
         jax.eval_shape(one_step, learner, round)
 
 
 @contextlib.contextmanager
-def _blaming(name: str, method: str) -> Iterator[None]:
+def blaming(name: str, method: str) -> Iterator[None]:
     try:
         yield
-    except LearnerError:
+    except BanditsError:
         raise
     except jax.errors.JAXTypeError as error:
         raise LearnerError(
@@ -97,14 +107,22 @@ def _blaming(name: str, method: str) -> Iterator[None]:
             "Use jnp.where in place of if, and jax.numpy in place of numpy and math."
         ) from error
     except Exception as error:
-        raise LearnerError(f"{name}: {method} failed: {error}") from error
+        raise LearnerError(f"{name}: {method} failed: {explained(error)}") from error
+
+
+def explained(error: BaseException) -> str:
+    """An error's message or, for a bare `assert` and the like, the line that raised it."""
+    if str(error):
+        return str(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{type(error).__name__} in {frame.filename}, line {frame.lineno}"
+    return f"{place}: {frame.line}" if frame.line else place
 
 
 def _signature(state: Any) -> Any:
     return jax.tree.map(lambda x: f"{jnp.result_type(x).name}{list(jnp.shape(x))}", state)
 
 
-@jax.jit
 def _play(learner: Learner, rounds: Round) -> tuple[Any, Any]:
     def step(state: Any, inputs: tuple[Round, jax.Array]) -> tuple[Any, Any]:
         round, (noise_key, arm_key) = inputs

@@ -22,6 +22,7 @@ NUMBERS = {
     "heterogeneous": ("06", "08", "10"),
     "polarized": ("A01", "A02", "A03"),
 }
+FIGURE_NUMBERS = [f"{n:02d}" for n in range(1, 11)] + [f"A{n:02d}" for n in range(1, 16)]
 RANDOM_PAIRS = 10_000
 
 

@@ -20,6 +20,7 @@ from bandits_jax.sweeps.tradeoff import run_tradeoff
 log = logging.getLogger(__name__)
 
 FORCE = "forcing_balance"
+FIGURES = ("rescaled_regret", "tracking", "frontier", "confidence_bounds")
 FRONTIER_STEPS = (100, 250, 750)
 # The shares of arms 4 and 5 as printed, and how far rounding could have moved them.
 PRINTED_SHARES = {

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from bandits_jax.figures.style import save
+from bandits_jax.figures.style import FORMATS, save
 from bandits_jax.reproduce import paper_claims, poster
-from bandits_jax.reproduce.paper_figures import paper_figures
+from bandits_jax.reproduce.paper_figures import FIGURE_NUMBERS, paper_figures
 from bandits_jax.reproduce.study import Study
 from bandits_jax.reproduce.verdicts import Claim, judge
-from bandits_jax.results.files import markdown, write_atomically, write_csv
+from bandits_jax.results.files import RESULTS_FILE, markdown
+from bandits_jax.results.ownership import claim, write_csv, write_report
 from bandits_jax.settings import ReproduceSettings
 
 Tables = dict[str, pd.DataFrame]
@@ -18,6 +19,7 @@ Tables = dict[str, pd.DataFrame]
 
 def reproduce(settings: ReproduceSettings, folder: Path) -> str:
     """Write everything under `folder`, and return the verdicts for printing."""
+    _claim_files(settings, folder)
     claims: Tables = {}
     sections = []
     if "paper" in settings.sources:
@@ -34,11 +36,26 @@ def reproduce(settings: ReproduceSettings, folder: Path) -> str:
 
     write_csv(folder / "claims.csv", pd.concat(claims, names=["scope"]).reset_index("scope"))
     sections[:0] = [f"### {scope}\n\n{_markdown(_readable(x))}" for scope, x in claims.items()]
-    write_atomically(folder / "claims.md", ("\n\n".join(sections) + "\n").encode())
+    write_report(folder / "claims.md", ("\n\n".join(sections) + "\n").encode())
     lines = []
     for scope, table in claims.items():
         lines += ["", scope, *(f"  {row.verdict:<21}{row.claim}" for row in table.itertuples())]
     return "\n".join([*lines, "", f"Figures and claims.md are in {folder}"])
+
+
+def _claim_files(settings: ReproduceSettings, folder: Path) -> None:
+    """Refuse before hours of work, and not after them, to replace a file of the user's."""
+    tables, figures = ["claims.csv", "claims.md"], []
+    if "paper" in settings.sources:
+        figures += [f"figure_{number}" for number in FIGURE_NUMBERS]
+    if "poster" in settings.sources:
+        tables.append("educational.csv")
+        figures += [f"poster_{name}" for name in poster.FIGURES]
+    # Only version 0.2.0 left a `.lock` beside each run.
+    runs = [x for x in (folder / "runs").rglob(RESULTS_FILE) if x.with_name(".lock").exists()]
+    runs += [x for x in [folder / "claims.csv"] if runs and x.exists()]
+    claim(folder, tables, runs)
+    claim(folder / "figures", [f"{name}.{x}" for name in figures for x in FORMATS], runs)
 
 
 def _paper(study: Study, figures: Path) -> Tables:

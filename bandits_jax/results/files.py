@@ -1,27 +1,46 @@
 """Reading and writing files so that none is ever left half written."""
 
-import json
+import contextlib
+import io
+import logging
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from bandits_jax.errors import StorageError
+from bandits_jax.results.selection import as_selected
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 RESULTS_FILE = "results.nc"
+LOCK_FILE = ".bandits_jax.lock"
+CHUNKS_FOLDER = "chunks"
+CHUNK = re.compile(r"seeds-\d{10}-\d{10}\.nc")
 
 
 class DamagedFileError(StorageError):
     """A results file that is cut short or is no results file at all."""
 
 
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"cannot write {path}: {error.strerror}. What was saved before is intact; "
+            "put this right and run the same command again."
+        ) from error
+
+
 def write_atomically(path: Path, content: bytes | memoryview) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
@@ -31,11 +50,6 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise StorageError(
-            f"cannot write {path}: {error.strerror}. What was saved before is intact; "
-            "put this right and run the same command again."
-        ) from error
 
 
 def write_results(path: Path, results: xr.Dataset) -> None:
@@ -45,36 +59,38 @@ def write_results(path: Path, results: xr.Dataset) -> None:
 
 def read_results(path: Path) -> xr.Dataset:
     try:
-        results = xr.load_dataset(path, engine="h5netcdf")
+        # Read first and parsed in memory, where HDF5 needs no file lock.
+        results = xr.load_dataset(io.BytesIO(path.read_bytes()), engine="h5netcdf")
         version = results.attrs["format_version"]
-    except (OSError, KeyError, ValueError) as error:
-        raise DamagedFileError(f"{path} is damaged or is no results file ({error})") from error
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        if isinstance(error, OSError) and error.errno:  # the system failed, and not the parser
+            raise StorageError(
+                f"cannot read {path}: {error.strerror}. It is left as it is; "
+                "put this right and run the same command again."
+            ) from error
+        raise DamagedFileError(f"{path} is damaged or is no results file") from error
     if version > FORMAT_VERSION:
         raise StorageError(f"{path} has format version {version}: upgrade bandits_jax to read it")
-    return results
+    return as_selected(results)  # a user may have saved a selection
 
 
-def write_csv(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> None:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+def chunk_files(folder: Path) -> list[Path]:
+    """The chunks of the job in `folder`, and none of the files that a user keeps beside them."""
+    return sorted(x for x in (folder / CHUNKS_FOLDER).glob("*.nc") if CHUNK.fullmatch(x.name))
 
-    def as_text(cell: Any) -> Any:
-        formula = isinstance(cell, str) and re.match(r"[=+\-@\t\r](?!\d+(\.\d+)?$)", cell)
-        return f"'{cell}" if formula else cell
 
-    text = table.map(as_text).rename(columns=as_text).to_csv(index=False, float_format="%.8g")
-    write_atomically(path, text.encode(encoding))
+def read_job(folder: Path) -> dict[Path, xr.Dataset]:
+    """The results and the sound chunks in `folder`, by file."""
+    finished = folder / RESULTS_FILE
+    parts = {finished: read_results(finished)} if os.path.lexists(finished) else {}
+    for path in chunk_files(folder):
+        try:
+            parts[path] = read_results(path)
+        except DamagedFileError:
+            log.warning("%s is damaged: its seeds have to run again", path)
+    return parts
 
 
 def markdown(table: pd.DataFrame) -> str:
     rows = [list(table), ["---"] * table.shape[1], *table.astype(str).values.tolist()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
-
-
-def config_of(results: xr.Dataset) -> dict[str, Any]:
-    """The settings that determine these results, with nested keys joined by dots."""
-    return json.loads(results.attrs["config"])
-
-
-def differing_keys(configs: list[dict[str, Any]]) -> list[str]:
-    keys = dict.fromkeys(key for config in configs for key in config)
-    return [key for key in keys if any(c.get(key) != configs[0].get(key) for c in configs)]

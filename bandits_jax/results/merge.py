@@ -1,25 +1,23 @@
-"""Joining results of the same settings over different seeds, and loading folders of them."""
+"""Joining results of the same settings over different seeds."""
 
 import functools
 import json
 from collections.abc import Iterable
-from os import PathLike
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from bandits_jax.errors import InputError
-from bandits_jax.results.files import RESULTS_FILE, config_of, differing_keys, read_results
+from bandits_jax.results.identity import fingerprints_of, written
 from bandits_jax.results.moments import COUNT, MEAN, SQUARES, Moments, moment_names, moments_of
-from bandits_jax.results.statistics import with_crossover
+from bandits_jax.results.selection import CROSSOVER
+from bandits_jax.results.statistics import crossover_step
 
 
 def merge(parts: Iterable[xr.Dataset]) -> xr.Dataset:
-    """The same seeds given twice count once; any other overlap is refused."""
-    distinct = list({part.seed.values.tobytes(): part for part in parts}.values())
-    distinct.sort(key=lambda part: int(part.seed[0]))
-    distinct = [part.sel(learner=distinct[0].learner.values) for part in distinct]
+    """A part whose seeds another holds too counts once; any other overlap is refused."""
+    distinct = sorted(_without_repeats(parts), key=lambda part: int(part.seed[0]))
     seeds, counts = np.unique(np.concatenate([p.seed for p in distinct]), return_counts=True)
     if (counts > 1).any():
         shared = seeds[counts > 1]
@@ -28,48 +26,60 @@ def merge(parts: Iterable[xr.Dataset]) -> xr.Dataset:
             f"results for seeds {ranges} overlap in part, so their curves cannot be merged: "
             "remove one, or choose first_seed and seeds so that ranges are equal or apart"
         )
-    merged = xr.concat(
-        distinct, "seed", data_vars="minimal", coords="minimal", compat="override", join="exact"
-    )
-    if not merged.indexes["seed"].is_monotonic_increasing:
-        merged = merged.sortby("seed")
-    for name in moment_names(merged):
-        total = functools.reduce(Moments.merged, (moments_of(part, name) for part in distinct))
-        merged[name + MEAN] = merged[name + MEAN].copy(data=total.mean)
-        merged[name + SQUARES] = merged[name + SQUARES].copy(data=total.squares)
-    merged[COUNT] = len(seeds)
+    merged = distinct[0].copy() if len(distinct) == 1 else _joined(distinct)
     merged.attrs["run"] = json.dumps(
         json.loads(merged.attrs["run"]) | {"seeds": len(seeds), "first_seed": int(seeds[0])}
     )
-    return with_crossover(merged) if merged.attrs["experiment"] == "cdm" else merged
+    if "scaled_reward_curve" + MEAN in merged and CROSSOVER not in merged:
+        merged[CROSSOVER] = crossover_step(merged)
+    return merged
 
 
 def seed_range(results: xr.Dataset) -> str:
     return f"{int(results.seed[0])} to {int(results.seed[-1])}"
 
 
-def load_sweep(path: str | PathLike[str]) -> list[xr.Dataset]:
-    """One dataset for each set of settings under `path`, with jobs split by seed merged."""
-    path = Path(path)
-    files = [path] if path.is_file() else sorted(path.rglob(RESULTS_FILE))
-    if not files:
-        unfinished = any(path.rglob("chunks/*.nc"))
-        advice = ": its job is unfinished, so run the same command again" if unfinished else ""
-        raise InputError(f"no {RESULTS_FILE} in {path}{advice}")
-    groups: list[list[xr.Dataset]] = []
-    configs = []
-    for results in map(read_results, files):
-        if (config := config_of(results)) not in configs:
-            configs.append(config)
-            groups.append([])
-        groups[configs.index(config)].append(results)
-    return [merge(parts) for parts in groups]
+def _without_repeats(parts: Iterable[xr.Dataset]) -> list[xr.Dataset]:
+    kept: list[tuple[set[int], xr.Dataset]] = []
+    for part in sorted(parts, key=lambda part: -part.sizes["seed"]):
+        seeds = set(part.seed.values.tolist())
+        if not any(seeds <= others for others, _ in kept):
+            kept.append((seeds, part))
+    return [part for _, part in kept]
 
 
-def load_results(path: str | PathLike[str]) -> xr.Dataset:
-    """The results in a file or folder that holds one set of settings."""
-    found = load_sweep(path)
-    if len(found) > 1:
-        keys = ", ".join(differing_keys([config_of(results) for results in found]))
-        raise InputError(f"{path} holds {len(found)} jobs that differ in {keys}: use load_sweep")
-    return found[0]
+def _joined(parts: list[xr.Dataset]) -> xr.Dataset:
+    # What an earlier release did not save for its seeds cannot be given for the whole.
+    shared = set.intersection(*(set(part.variables) for part in parts)) - {CROSSOVER}
+    parts = [
+        part.drop_vars(set(part.variables) - shared).sel(learner=parts[0].learner.values)
+        for part in parts
+    ]
+    joined = xr.concat(
+        parts, "seed", data_vars="minimal", coords="minimal", compat="override", join="exact"
+    )
+    if not joined.indexes["seed"].is_monotonic_increasing:
+        joined = joined.sortby("seed")
+    for name in moment_names(joined):
+        total = functools.reduce(Moments.merged, (moments_of(part, name) for part in parts))
+        joined[name + MEAN] = joined[name + MEAN].copy(data=total.mean)
+        joined[name + SQUARES] = joined[name + SQUARES].copy(data=total.squares)
+    joined[COUNT] = joined.sizes["seed"]
+    return joined.assign_attrs(_provenance(parts))
+
+
+def _provenance(parts: list[xr.Dataset]) -> dict[str, Any]:
+    """The attributes that name everything that computed some of the seeds."""
+
+    def listed(entries: Iterable[str]) -> str:
+        return ", ".join(dict.fromkeys(x for entry in entries for x in entry.split(", ")))
+
+    versions = [json.loads(part.attrs["versions"]) for part in parts]
+    packages = dict.fromkeys(name for each in versions for name in each)
+    attrs = {
+        "versions": json.dumps({x: listed(v[x] for v in versions if x in v) for x in packages}),
+        "device": listed(part.attrs["device"] for part in parts),
+    }
+    if recorded := [fingerprints_of(part) for part in parts if "fingerprints" in part.attrs]:
+        attrs["fingerprints"] = written(*recorded)
+    return attrs

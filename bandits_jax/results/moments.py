@@ -37,7 +37,7 @@ def moments_of(results: xr.Dataset, name: str) -> Moments:
 
 def mean_and_std(results: xr.Dataset, name: str) -> tuple[xr.DataArray, xr.DataArray]:
     """Over seeds, for a final or a curve alike. One seed has no standard deviation: NaN."""
-    seeds = int(results[COUNT])
+    seeds = results.sizes["seed"]
     if name + MEAN in results:
         mean, squares = results[name + MEAN], results[name + SQUARES]
     else:

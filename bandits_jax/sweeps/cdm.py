@@ -15,10 +15,12 @@ from bandits_jax.kernels.cdm.kernel_ridge import Training
 from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS, simulate_cdm
 from bandits_jax.kernels.cdm.world import Scenario
 from bandits_jax.kernels.play import Learners, is_narrow
+from bandits_jax.results.windows import last_tenth
 from bandits_jax.settings import CdmSettings
 from bandits_jax.sweeps.cdm_memory import block_steps, fit_memory
-from bandits_jax.sweeps.job import Job, bin_ends
+from bandits_jax.sweeps.job import Job, smoothed, time_coords
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup, state_floats
+from bandits_jax.sweeps.probes import learner_probe
 from bandits_jax.sweeps.runner import Out, run_job
 
 METRICS = ("scaled_reward", "reward", "regret", "expert_regret")
@@ -41,7 +43,8 @@ def run_cdm(
 
 def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
     scenario = scenario_of(settings)
-    lineup = make_lineup("cdm", learners, scenario.problem)
+    probe = learner_probe(scenario.problem, confidence=settings.confidence != "none")
+    lineup = make_lineup("cdm", learners, scenario.problem, probe)
     deltas: Any = np.array(settings.deltas)
     noises: Any = np.squeeze(settings.confidence_noise)
     cases = ("delta", "confidence_noise")[: 1 + noises.ndim]
@@ -49,10 +52,8 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
     fixed = xr.Dataset(
         coords=dict(zip(cases, (deltas, noises), strict=False))
         | lineup.coords(references)
-        | {
-            "expert": np.arange(settings.experts),
-            "step": bin_ends(settings.steps, scenario.bin_width),
-        }
+        | {"expert": np.arange(settings.experts)}
+        | time_coords(settings.steps, scenario.bin_width)
     )
 
     rows = fixed.sizes["learner"]
@@ -65,10 +66,11 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
         lineup,
         _one_seed,
         Inputs(scenario, lineup.entries, deltas, noises, deltas_at_once),
-        finals=dict.fromkeys(METRICS, (*cases, "learner"))
+        finals=dict.fromkeys((*METRICS, "late_scaled_reward"), (*cases, "learner"))
         | dict.fromkeys(("expert_distance", "expert_reward"), ("delta", "expert"))
         | {"expert_weight": (*cases, "learner", "expert")},
-        curves={"scaled_reward_curve": (*cases, "learner", "step")},
+        curves={"scaled_reward_curve": (*cases, "learner", "step")}
+        | {"scaled_reward_curve_smoothed": (*cases, "learner", "window")},
         metrics=METRICS,
         fixed=fixed,
         seed_bytes=4 * (floats + 2 * len(settings.deltas) * noises.size * rows * len(fixed.step)),
@@ -107,7 +109,11 @@ def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
             run = run._replace(
                 expert_distance=run.expert_distance[0], expert_reward=run.expert_reward[0]
             )
-        return run._asdict() | {"scaled_reward_curve": run.curve}
+        return run._asdict() | {
+            "scaled_reward_curve": run.curve,
+            "scaled_reward_curve_smoothed": smoothed(run.curve),
+            "late_scaled_reward": run.curve[..., last_tenth(run.curve.shape[-1])].mean(-1),
+        }
 
     if inputs.deltas_at_once == len(inputs.deltas):
         return jax.vmap(at_delta)(inputs.deltas)

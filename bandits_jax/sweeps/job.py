@@ -1,15 +1,20 @@
 """What an experiment hands to the runner."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from bandits_jax.results.identity import VERSION
+from bandits_jax.results.windows import windows
 from bandits_jax.settings import SweepSettings
+from bandits_jax.sweeps.behaviour import EXPERIMENT_VERSIONS
 from bandits_jax.sweeps.lineup import Lineup
 
 Dims = tuple[str, ...]
@@ -42,11 +47,19 @@ class Job:
     offsets: dict[str, float] = dataclasses.field(default_factory=dict)
     """Added to outputs in float64, to undo a centring."""
 
+    def __post_init__(self) -> None:
+        if digests := tuple(program.digest for program in self.lineup.programs.values()):
+            kernel = getattr(self.kernel, "func", self.kernel)
+            object.__setattr__(self, "kernel", _kernel_for(kernel, digests))
+
     @property
     def config(self) -> dict[str, Any]:
         """Everything that determines a seed's results."""
+        usual_draws = jax.config.values.get("jax_threefry_partitionable", True)
         return (
             {"experiment": self.experiment, "x64": jax.config.jax_enable_x64}
+            | {VERSION: EXPERIMENT_VERSIONS[self.experiment]}
+            | ({} if usual_draws else {"jax_threefry_partitionable": False})
             | self.settings.identity()
             | self.data_identity
             | self.lineup.config
@@ -57,5 +70,22 @@ class Job:
         return sum(int(np.prod([self.fixed.sizes[d] for d in dims])) for dims in outputs.values())
 
 
+@functools.cache
+def _kernel_for(kernel: Kernel, digests: tuple[str, ...]) -> Kernel:
+    """A copy for these programs. JAX would reuse its trace of a class whose helper has changed."""
+    return functools.partial(kernel)
+
+
 def bin_ends(steps: int, width: int) -> Float[np.ndarray, " bins"]:
     return np.minimum(np.arange(width, steps + width, width), steps)
+
+
+def time_coords(steps: int, width: int) -> dict[str, np.ndarray]:
+    """The last step of each point of a curve, and of each window that smooths it."""
+    ends = bin_ends(steps, width)
+    return {"step": ends, "window": np.array([ends[span][-1] for span in windows(len(ends))])}
+
+
+def smoothed(curve: Float[Array, "... points"]) -> Float[Array, "... windows"]:
+    """One seed's curve as figures draw it: the spread of these cannot be had from the points'."""
+    return jnp.stack([curve[..., span].mean(-1) for span in windows(curve.shape[-1])], -1)

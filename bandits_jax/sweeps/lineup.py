@@ -13,11 +13,15 @@ from hydra.utils import instantiate
 from bandits_jax import catalog
 from bandits_jax.errors import InputError, require
 from bandits_jax.kernels.algorithm import Algorithm, Variants, over_variants
-from bandits_jax.kernels.conformance import check_shapes
+from bandits_jax.kernels.conformance import blaming, check_shapes, explained
+from bandits_jax.kernels.hyperparameters import as_annotated, expand
 from bandits_jax.kernels.protocol import Learner, Problem, Round
 from bandits_jax.kernels.tradeoff.learners import Allocator
+from bandits_jax.results.identity import Fingerprints
 from bandits_jax.settings import require_known
-from bandits_jax.sweeps.hyperparameters import check_kinds, describe, expand, is_built_in
+from bandits_jax.sweeps.description import describe, runs_users_code
+from bandits_jax.sweeps.fingerprint import Program
+from bandits_jax.sweeps.probes import Probe
 
 LearnerChoice = str | Sequence[str] | Mapping[str, Any] | None
 """Built-in names, or a mapping from labels to learners, built-in names or Hydra configs."""
@@ -35,6 +39,12 @@ class Lineup(NamedTuple):
     swept: dict[str, dict[str, Any]]
     """For each hyperparameter that was given as a list, its value under each label."""
     config: dict[str, Any]
+    programs: dict[str, Program]
+    """What each learner that runs the user's own code computes."""
+
+    def fingerprints(self, probed: bool) -> Fingerprints:
+        """Only results that are saved need `probed` ones, which cost a compilation."""
+        return {name: program.fingerprint(probed) for name, program in self.programs.items()}
 
     def coords(self, references: Sequence[str]) -> dict[str, Any]:
         labels = [*self.rows, *references]
@@ -55,10 +65,12 @@ def as_mapping(experiment: str, learners: LearnerChoice) -> dict[str, Any]:
     return {name: name for name in names}
 
 
-def make_lineup(experiment: str, learners: LearnerChoice, problem: Problem | None) -> Lineup:
+def make_lineup(
+    experiment: str, learners: LearnerChoice, problem: Problem | None, probe: Probe
+) -> Lineup:
     chosen = as_mapping(experiment, learners)
     require(bool(chosen), "learners", "[]", "at least one learner")
-    entries, rows = {}, {}
+    entries, rows, programs = {}, {}, {}
     swept: dict[str, dict[str, Any]] = {}
     config: dict[str, Any] = {}
     for name, choice in chosen.items():
@@ -68,17 +80,22 @@ def make_lineup(experiment: str, learners: LearnerChoice, problem: Problem | Non
         # Settings of traced fields share one compiled learner; those of static fields cannot.
         groups: dict[Any, dict[str, Algorithm]] = {}
         for values, variant in expand(algorithm):
-            _check(name, variant, problem)
+            variant = _checked(name, variant, problem)
             settings = ",".join(f"{key}={_written(value)}" for key, value in values.items())
             label = f"{name}[{settings}]" if values else name
             groups.setdefault(jax.tree.structure(variant), {})[label] = variant
             for key, value in values.items():
                 swept.setdefault(f"{name}.{key}", {})[label] = value
-        for index, group in enumerate(groups.values()):
+        stacks = [_stack(list(group.values())) for group in groups.values()]
+        for index, (group, stack) in enumerate(zip(groups.values(), stacks, strict=True)):
             entry = f"{name} {index}" if index else name
-            entries[entry], rows[entry] = _stack(list(group.values())), list(group)
+            entries[entry], rows[entry] = stack, list(group)
+        if runs_users_code(algorithm):
+            with blaming(f"learner {name!r}", "a step" if problem else "choose"):
+                programs[name] = Program(probe, stacks)
     in_kernel_order = [label for entry in sorted(rows) for label in rows[entry]]
-    return Lineup(entries, in_kernel_order, list(itertools.chain(*rows.values())), swept, config)
+    order = list(itertools.chain(*rows.values()))
+    return Lineup(entries, in_kernel_order, order, swept, config, programs)
 
 
 def state_floats(lineup: Lineup, problem: Problem) -> int:
@@ -106,7 +123,7 @@ def _build(experiment: str, name: str, choice: Any) -> Algorithm:
         try:
             choice = instantiate(choice, _convert_="all")
         except InstantiationException as error:
-            cause = str(error.__cause__ or error).replace("\n", " ")
+            cause = explained(error.__cause__ or error).replace("\n", " ")
             raise InputError(f"learners.{name}: {cause}") from error
     base = Allocator if experiment == "tradeoff" else Learner
     kind = f"an instance of a subclass of bandits_jax.{base.__name__}"
@@ -114,14 +131,16 @@ def _build(experiment: str, name: str, choice: Any) -> Algorithm:
     return choice
 
 
-def _check(name: str, algorithm: Algorithm, problem: Problem | None) -> None:
+def _checked(name: str, algorithm: Algorithm, problem: Problem | None) -> Algorithm:
     try:
-        check_kinds(algorithm)
-        algorithm.check(problem)
+        algorithm = as_annotated(algorithm)
+        with blaming(f"learner {name!r}", "check"):
+            algorithm.check(problem)
     except InputError as error:
         raise InputError(f"learners.{name}.{error}") from None
-    if isinstance(algorithm, Learner) and problem is not None and not is_built_in(algorithm):
+    if isinstance(algorithm, Learner) and problem is not None and runs_users_code(algorithm):
         check_shapes(_stack([algorithm]), _sample_round(problem), f"learner {name!r}")
+    return algorithm
 
 
 def _sample_round(problem: Problem) -> Round:
@@ -132,7 +151,11 @@ def _sample_round(problem: Problem) -> Round:
 
 
 def _stack(variants: list[Algorithm]) -> Any:
-    """Cast to one float type, since 1, 0.1 and float32(0.1) would each be traced anew."""
+    def as_array(values: Any) -> np.ndarray:
+        """Of one float type, since 0.1 and float32(0.1) would each be traced anew."""
+        array = np.asarray(values)
+        return array.astype(float) if array.dtype.kind == "f" else array
+
     if len(variants) == 1:
-        return jax.tree.map(lambda x: np.asarray(x, float), variants[0])
-    return Variants(jax.tree.map(lambda *x: np.asarray(x, float), *variants))
+        return jax.tree.map(as_array, variants[0])
+    return Variants(jax.tree.map(lambda *values: as_array(values), *variants))

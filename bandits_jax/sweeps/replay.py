@@ -16,8 +16,9 @@ from bandits_jax.kernels.protocol import Problem
 from bandits_jax.kernels.replay import Tasks, simulate_replay
 from bandits_jax.results.statistics import VOTE
 from bandits_jax.settings import ReplaySettings
-from bandits_jax.sweeps.job import Job, bin_ends
+from bandits_jax.sweeps.job import Job, smoothed, time_coords
 from bandits_jax.sweeps.lineup import LearnerChoice, as_mapping, make_lineup, state_floats
+from bandits_jax.sweeps.probes import learner_probe
 from bandits_jax.sweeps.runner import Out, run_job
 from bandits_jax.tables.answers import read_answers
 from bandits_jax.tables.panel import Panel, panel_from_arrays
@@ -83,14 +84,15 @@ def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -
         confidence_varies=tasks.confidence is not None,
         slots=None if tasks.ids is None else rows,
     )
+    probe = learner_probe(problem, absences=tasks.present is not None)
     # Gains are measured against the vote, so it always plays.
-    lineup = make_lineup("replay", {VOTE: VOTE} | as_mapping("replay", learners), problem)
+    lineup = make_lineup("replay", {VOTE: VOTE} | as_mapping("replay", learners), problem, probe)
     width = -(-steps // settings.curve_points)
     block = int(np.clip(BLOCK_FLOATS // (rows * arms), 1, 100))
     coords = {"expert": panel.experts, "task": panel.tasks, "arm": panel.arms}
     fixed = xr.Dataset(
         _expert_records(tasks, problem) | {"arm_reward": ("arm", np.mean(tasks.rewards, 0, float))},
-        coords | lineup.coords(["best_constant_arm"]) | {"step": bin_ends(steps, width)},
+        coords | lineup.coords(["best_constant_arm"]) | time_coords(steps, width),
         {"reading": "\n".join(panel.notes)},
     )
     floats = (
@@ -106,7 +108,8 @@ def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -
         ),
         finals=dict.fromkeys(("reward", "gain_over_vote"), ("learner",))
         | {"expert_weight": ("learner", "expert")},
-        curves={"reward_curve": ("learner", "step"), "task_reward": ("learner", "task")},
+        curves={"reward_curve": ("learner", "step"), "task_reward": ("learner", "task")}
+        | {"reward_curve_smoothed": ("learner", "window"), "vote_reward": ("task",)},
         metrics=("reward", "gain_over_vote"),
         fixed=fixed,
         seed_bytes=4 * floats,
@@ -132,9 +135,11 @@ def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
     replay = simulate_replay(
         key, inputs.problem, inputs.learners, tasks, inputs.shuffle, inputs.bin_width, inputs.block
     )
-    reward = replay.task_reward.mean(1)
+    vote = replay.task_reward[inputs.vote_row]
     return replay._asdict() | {
-        "reward": reward,
-        "gain_over_vote": reward - reward[inputs.vote_row],
+        "reward": replay.task_reward.mean(1),
+        "gain_over_vote": (replay.task_reward - vote[None]).mean(1),
+        "vote_reward": vote,
         "reward_curve": replay.curve,
+        "reward_curve_smoothed": smoothed(replay.curve),
     }

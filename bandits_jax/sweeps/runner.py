@@ -18,6 +18,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from bandits_jax.results.files import FORMAT_VERSION
+from bandits_jax.results.identity import written
 from bandits_jax.results.merge import merge
 from bandits_jax.results.moments import COUNT, MEAN, SQUARES
 from bandits_jax.sweeps.chunks import Tally, add_chunk, compile_chunk
@@ -43,8 +44,8 @@ def run_job(
     plan = make_plan(job, len(wanted), settings.chunk_seeds)  # refuses before touching `out`
     store = None if out is None else Store(Path(out))
     with store.locked() if store else contextlib.nullcontext(), interruptible() as interrupts:
-        done, recorded = store.load(job.config, wanted) if store else (None, None)
-        gaps = _gaps(wanted, done)
+        done, recorded = store.load(job, wanted, run_job) if store else (None, None)
+        gaps, fingerprints = _gaps(wanted, done), job.lineup.fingerprints(probed=bool(store))
         if done is not None:
             log.info("%s already holds %d of %d seeds", out, done.sizes["seed"], len(wanted))
             if not gaps and recorded is None:
@@ -54,6 +55,7 @@ def run_job(
         def keep(tally: Tally, seconds: dict[str, float], last: bool) -> None:
             nonlocal done
             part = _as_dataset(job, plan, tally, swept or {})
+            part.attrs["fingerprints"] = written(fingerprints)
             if store and (seconds["run_seconds"] > 1 or not last):
                 store.save_chunks(part)
             done = merge([part] if done is None else [done, part]).assign_attrs(seconds)

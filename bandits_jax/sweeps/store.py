@@ -1,65 +1,55 @@
-"""A job's folder: one writer at a time, finished chunks, and the final results."""
+"""A job's folder: its finished chunks and its final results."""
 
 import contextlib
 import json
-import logging
-import shutil
-from collections.abc import Iterator
+import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import filelock
 import numpy as np
 import xarray as xr
 
 from bandits_jax.errors import StorageError
 from bandits_jax.results import files
 from bandits_jax.results.merge import merge, seed_range
+from bandits_jax.sweeps.job import Job
+from bandits_jax.sweeps.lock import sole_writer
+from bandits_jax.sweeps.resuming import confirmed, require_same_settings
 
-log = logging.getLogger(__name__)
+LEFTOVER = re.compile(rf"\.({re.escape(files.RESULTS_FILE)}|{files.CHUNK.pattern})\.\d+\.partial")
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.results = folder / files.RESULTS_FILE
-        self.chunks = folder / "chunks"
+        self.chunks = folder / files.CHUNKS_FOLDER
+        self._owns_chunks_folder = False
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system releases the lock however its holder dies."""
-        lock = filelock.FileLock(self.folder / ".lock", blocking=False)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except filelock.Timeout:
-            raise StorageError(
-                f"another process is writing to {self.folder}: wait for it, or choose another out"
-            ) from None
-        except OSError as error:
-            raise StorageError(f"cannot write to out={self.folder}: {error.strerror}") from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return sole_writer(self.folder)
 
-    def load(self, config: dict[str, Any], wanted: range) -> tuple[xr.Dataset | None, int | None]:
-        """All that is saved, and the chunk size if the job that saved it is unfinished."""
-        saved, chunk_seeds = None, None
-        if self.results.exists():
-            saved = self._checked(files.read_results(self.results), config, wanted)
-        for path in sorted(self.chunks.glob("*.nc")):
-            try:
-                part = self._checked(files.read_results(path), config, wanted)
-            except files.DamagedFileError:
-                log.warning("%s is damaged: its seeds will run again", path)
-                path.unlink()
-                continue
-            # A job can die between writing its results and clearing its chunks.
-            if saved is None or not np.isin(part.seed, saved.seed).all():
-                saved = part if saved is None else merge([saved, part])
-                chunk_seeds = json.loads(part.attrs["run"])["chunk_seeds"]
-        return saved, chunk_seeds
+    def load(
+        self, job: Job, wanted: range, run: Callable[[Job], xr.Dataset]
+    ) -> tuple[xr.Dataset | None, int | None]:
+        """All that is saved, and the chunk size if the job that saved it is unfinished.
+
+        `run` runs a job without saving it.
+        """
+        if self.chunks.is_file():
+            raise StorageError(f"{self.chunks} is not a folder: move it, or choose another out")
+        parts = files.read_job(self.folder)
+        self._owns_chunks_folder = not self.chunks.exists() or bool(files.chunk_files(self.folder))
+        if not parts:
+            return None, None
+        for part in parts.values():
+            require_same_settings(self.folder, job, part)
+            self._require_covered(part, wanted)
+        # A job can die between writing its results and clearing its chunks.
+        finished = parts[self.results].seed if self.results in parts else []
+        later = [part for part in parts.values() if not np.isin(part.seed, finished).all()]
+        saved = merge(confirmed(self.folder, job, list(parts.values()), run))
+        return saved, json.loads(later[-1].attrs["run"])["chunk_seeds"] if later else None
 
     def save_chunks(self, part: xr.Dataset) -> None:
         name = f"seeds-{int(part.seed[0]):010d}-{int(part.seed[-1]):010d}.nc"
@@ -67,22 +57,17 @@ class Store:
 
     def finish(self, results: xr.Dataset) -> None:
         files.write_results(self.results, results)
-        shutil.rmtree(self.chunks, ignore_errors=True)
-        for leftover in self.folder.glob(".*.partial"):
-            leftover.unlink()
+        hidden = [*self.folder.glob(".*"), *self.chunks.glob(".*")]
+        leftovers = [path for path in hidden if LEFTOVER.fullmatch(path.name)]
+        with contextlib.suppress(OSError):  # what stays behind does no harm
+            for path in files.chunk_files(self.folder) + leftovers:
+                path.unlink()
+            if self._owns_chunks_folder:
+                self.chunks.rmdir()
 
-    def _checked(self, part: xr.Dataset, config: dict[str, Any], wanted: range) -> xr.Dataset:
-        theirs, ours = files.config_of(part), json.loads(json.dumps(config))
-        if keys := files.differing_keys([theirs, ours]):
-            keys = ["experiment"] if "experiment" in keys else keys
-            changes = [f"  {key}: {theirs.get(key)} there, {ours.get(key)} here" for key in keys]
-            raise StorageError(
-                f"{self.folder} holds results of other settings; choose another out.\n"
-                + "\n".join(changes)
-            )
-        if int(part.seed[0]) < wanted.start or int(part.seed[-1]) >= wanted.stop:
+    def _require_covered(self, part: xr.Dataset, wanted: range) -> None:
+        if int(part.seed.min()) < wanted.start or int(part.seed.max()) >= wanted.stop:
             raise StorageError(
                 f"{self.folder} holds seeds {seed_range(part)}, which first_seed={wanted.start} "
                 f"seeds={len(wanted)} would drop; cover them, or choose another out"
             )
-        return part

@@ -19,6 +19,7 @@ from bandits_jax.kernels.tradeoff.solver import optimal_allocation
 from bandits_jax.settings import FIVE_MEANS, FIVE_STDS, TradeoffSettings
 from bandits_jax.sweeps.job import Job
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
+from bandits_jax.sweeps.probes import allocator_probe
 from bandits_jax.sweeps.runner import Out, run_job
 from bandits_jax.tables.outcomes import read_outcomes
 
@@ -42,7 +43,8 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
     require(2 <= count <= MAX_ARMS, source, f"({count} arms)", f"2 to {MAX_ARMS} arms")
     require(least <= 1 / count, "lambda_min", least, f"at most 1/{count} for {count} arms")
     require(steps >= 2 * count, "steps", steps, f"at least {2 * count}, two pulls of each arm")
-    lineup = make_lineup("tradeoff", learners, None)
+    goal = Goal(0.0, settings.eta, least, warm=isinstance(arms, GaussianArms))
+    lineup = make_lineup("tradeoff", learners, None, allocator_probe(count, goal))
     stops, weights = checkpoints(count, steps, settings.curve_points), np.array(settings.w)
 
     fixed = truth.assign_coords({"w": weights, "step": stops} | lineup.coords(()))
@@ -51,7 +53,6 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
         fixed[name] = ("w", "arm"), np.asarray(shares, float)
     # An ideal DCG that is not positive leaves the relative loss undefined.
     ideal_dcg = (np.sort(truth.true_mean)[::-1] / np.log(np.arange(count) + 2)).sum()
-    goal = Goal(0.0, settings.eta, least, warm=isinstance(arms, GaussianArms))
     rows, runs = ("w", "learner"), len(weights) * len(lineup.rows)
     return Job(
         "tradeoff",

@@ -1,0 +1,58 @@
+"""Results after `sel`, `isel` or `where`, made true to the seeds that they still hold."""
+
+import xarray as xr
+
+from bandits_jax.errors import InputError
+from bandits_jax.results.moments import COUNT, MEAN, SQUARES, moment_names
+
+AXES = ("seed", "delta", "confidence_noise", "w", "learner")
+CROSSOVER = "crossover_step"
+KEEP_CURVES = "run the job with save_curves=true, which keeps each seed's own curves"
+# `where` and `expand_dims` spread every variable over an axis. These vary along few or none.
+OWN_AXES: dict[str, dict[str, tuple[str, ...]]] = {
+    "cdm": dict.fromkeys(("expert_reward", "expert_distance"), ("seed", "delta")),
+    "tradeoff": dict.fromkeys(("true_mean", "true_std"), ())
+    | dict.fromkeys(("optimal_allocation", "restricted_allocation"), ("w",)),
+    "replay": dict.fromkeys(("answers", "expert_reward", "arm_reward"), ())
+    | {"vote_reward": ("seed",), "vote_reward" + MEAN: (), "vote_reward" + SQUARES: ()},
+}
+
+
+def as_selected(results: xr.Dataset) -> xr.Dataset:
+    """`results` with every axis in place, and nothing that describes seeds it does not hold."""
+    if "seed" not in results.coords:
+        raise InputError("these results have no seed coordinate: select seeds without drop=True")
+    if empty := [dim for dim in AXES if results.sizes.get(dim) == 0]:
+        raise InputError(f"the selection holds no {empty[0]}")
+    whole = _has_all_seeds(results)
+    results = _with_axes(results)
+    if whole:
+        return results
+    for name in moment_names(results):
+        results = results.drop_vars([name + MEAN, name + SQUARES], errors="ignore")
+        if name in results:
+            curves = results[name].astype(float)
+            results[name + MEAN] = mean = curves.mean("seed", skipna=False)
+            results[name + SQUARES] = ((curves - mean) ** 2).sum("seed", skipna=False)
+    return results.drop_vars(CROSSOVER, errors="ignore").assign({COUNT: results.sizes["seed"]})
+
+
+def _has_all_seeds(results: xr.Dataset) -> bool:
+    """Whether the seeds are those that the moments were taken over, each once."""
+    if COUNT not in results or "seed" in results[COUNT].dims or "seed" not in results.dims:
+        return False
+    seeds = results.indexes["seed"]
+    return seeds.is_unique and len(seeds) == results[COUNT].max()
+
+
+def _with_axes(results: xr.Dataset) -> xr.Dataset:
+    """An axis of which one value was picked comes back, with that value."""
+    picked = [dim for dim in AXES if dim in results.coords and dim not in results.dims]
+    results = results.expand_dims(picked)
+    own_axes = OWN_AXES[results.attrs["experiment"]] | {COUNT: ()}
+    for name in map(str, list(results)):
+        over_seeds = name.endswith((MEAN, SQUARES)) or name == CROSSOVER
+        own = own_axes.get(name, AXES[1:] if over_seeds else AXES)
+        if spread := {dim: 0 for dim in AXES if dim in results[name].dims and dim not in own}:
+            results[name] = results[name].isel(spread, drop=True)
+    return results

@@ -1,0 +1,20 @@
+"""The behaviour versions of the built-ins. Results join only if their versions are the same.
+
+Raise one whenever a change would make a saved seed come out differently, beyond rounding.
+"""
+
+EXPERIMENT_VERSIONS = {"cdm": 1, "replay": 1, "tradeoff": 1}
+
+CLASS_VERSIONS: dict[str, int] = {}
+"""By the name of a learner, model or allocator, as in `{"MetaCMAB": 2}`; one left out is at 1."""
+
+
+def version_of(algorithm: object) -> int:
+    """Raising a class's version raises that of every class derived from it, the user's too."""
+    bases = filter(is_built_in, type(algorithm).__mro__)
+    return 1 + sum(CLASS_VERSIONS.get(base.__name__, 1) - 1 for base in bases)
+
+
+def is_built_in(definition: object) -> bool:
+    """Whether this package defines the class or function."""
+    return str(getattr(definition, "__module__", "")).startswith("bandits_jax.")
