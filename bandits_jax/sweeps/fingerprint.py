@@ -42,9 +42,9 @@ class Program:
     @functools.cached_property
     def _outcome(self) -> list[float]:
         with jax.default_matmul_precision("highest"):
-            return [
-                float(f"{x:.6g}") for x in self._traced.lower().compile()(self._entries).tolist()
-            ]
+            # It runs for a moment, so optimising it would only delay the job.
+            run = self._traced.lower().compile({"xla_backend_optimization_level": 0})
+        return [float(f"{figure:.6g}") for figure in run(self._entries).tolist()]
 
 
 def tracing_software() -> str:

@@ -88,4 +88,8 @@ def time_coords(steps: int, width: int) -> dict[str, np.ndarray]:
 
 def smoothed(curve: Float[Array, "... points"]) -> Float[Array, "... windows"]:
     """One seed's curve as figures draw it: the spread of these cannot be had from the points'."""
-    return jnp.stack([curve[..., span].mean(-1) for span in windows(curve.shape[-1])], -1)
+    points, spans = jnp.arange(curve.shape[-1])[:, None], windows(curve.shape[-1])
+    starts, stops = np.array([[(span.start, span.stop) for span in spans]]).transpose(2, 0, 1)
+    # One product, which is far quicker to compile and to run than a mean for each window.
+    shares = ((starts <= points) & (points < stops)) / (stops - starts)
+    return jnp.matmul(curve, shares, precision="highest")
