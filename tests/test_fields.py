@@ -20,6 +20,7 @@ class Typed(bj.Learner):
     quoted: "Optional[int]" = 1  # noqa: UP045
     mode: Literal["first", "last"] = "first"
     start: float | None = 1
+    key: jax.Array | None = None
 
     def init(self, problem):
         return jnp.full(problem.experts, self.start)
@@ -29,7 +30,9 @@ class Typed(bj.Learner):
         return bj.greedy(rows[{"first": 0, "last": -1}[self.mode]]), None
 
     def update(self, state, round, memo, arm, reward):
-        return state + 0.5
+        return state + (
+            0.5 if self.key is None else jax.random.uniform(self.key, (), float, 0.5, 0.5)
+        )
 
     def expert_weights(self, state, problem):
         return state
@@ -38,7 +41,7 @@ class Typed(bj.Learner):
 def test_optional_integers_and_integer_arrays_keep_their_types_in_a_sweep():
     learners = {
         "both": Typed(np.array([2, 0]), window=[1, None], mode="last"),
-        "third": Typed(jnp.array([2, 0])),
+        "third": Typed(jnp.array([2, 0]), key=jax.random.key(1)),
         "first": Typed(np.array([0, 2])),
     }
     bj.check_learner(learners["third"])

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from hydra.core.utils import setup_globals
 from omegaconf import OmegaConf
 
@@ -103,6 +104,15 @@ def test_a_multirun_keeps_the_users_own_record(cli, tmp_path):
     put(tmp_path, ["multirun.yaml"])
     assert "multirun.yaml would be" in cli("cdm", "-m", "arms=2,3", "out=.", status=1).stderr
     assert contents(tmp_path) == {tmp_path / "multirun.yaml": b"the user's multirun.yaml"}
+
+
+@pytest.mark.parametrize("attrs", [{}, {"format_version": 1}, {"format_version": "CF-1.8"}])
+def test_another_programs_netcdf_file_is_refused_by_name(tmp_path, attrs):
+    xr.Dataset({"depth": 3}, attrs=attrs).to_netcdf(tmp_path / "results.nc", engine="h5netcdf")
+    before = contents(tmp_path)
+    with pytest.raises(bj.StorageError, match=r"results\.nc is damaged or is no results file"):
+        run(out=tmp_path)
+    assert contents(tmp_path).items() >= before.items()
 
 
 def test_an_empty_folder_of_the_users_stays(tmp_path):

@@ -154,5 +154,5 @@ def save(figure: Figure, stem: Path, formats: Sequence[str] = FORMATS) -> list[P
     for path, suffix in zip(paths, formats, strict=True):
         content = io.BytesIO()
         figure.savefig(content, format=suffix, dpi=150)
-        write_report(path, content.getbuffer())
+        write_report(path, content.getvalue())
     return paths

@@ -59,8 +59,8 @@ def as_annotated(algorithm: Any, prefix: str = "") -> Any:
     return dataclasses.replace(algorithm, **{k: x for k, x in changes.items() if k in given})
 
 
-def _as_float(number: Any) -> Any:
-    return number * 1.0
+def _as_float(value: Any) -> Any:
+    return value * 1.0 if isinstance(value, numbers.Real) or hasattr(value, "dtype") else value
 
 
 def _value(algorithm: Any, field: dataclasses.Field) -> Any:

@@ -54,14 +54,17 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
 
 def write_results(path: Path, results: xr.Dataset) -> None:
     # Made in memory first, because HDF5 does not recover from a full disk.
-    write_atomically(path, results.to_netcdf(engine="h5netcdf"))
+    with results.to_netcdf(engine="h5netcdf") as content:
+        write_atomically(path, content)
 
 
 def read_results(path: Path) -> xr.Dataset:
     try:
         # Read first and parsed in memory, where HDF5 needs no file lock.
         results = xr.load_dataset(io.BytesIO(path.read_bytes()), engine="h5netcdf")
-        version = results.attrs["format_version"]
+        version = int(results.attrs["format_version"])
+        if version <= FORMAT_VERSION:
+            return as_selected(results)  # a user may have saved a selection
     except (OSError, KeyError, ValueError, RuntimeError) as error:
         if isinstance(error, OSError) and error.errno:  # the system failed, and not the parser
             raise StorageError(
@@ -69,9 +72,7 @@ def read_results(path: Path) -> xr.Dataset:
                 "put this right and run the same command again."
             ) from error
         raise DamagedFileError(f"{path} is damaged or is no results file") from error
-    if version > FORMAT_VERSION:
-        raise StorageError(f"{path} has format version {version}: upgrade bandits_jax to read it")
-    return as_selected(results)  # a user may have saved a selection
+    raise StorageError(f"{path} has format version {version}: upgrade bandits_jax to read it")
 
 
 def chunk_files(folder: Path) -> list[Path]:

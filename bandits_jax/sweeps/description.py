@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import jax
 import optax
 
 from bandits_jax.kernels.algorithm import Algorithm
@@ -30,6 +31,11 @@ def runs_users_code(value: Any) -> bool:
     return callable(value) and getattr(optax, getattr(value, "__name__", ""), None) is not value
 
 
+def is_key(value: Any) -> bool:
+    """Random keys are the one kind of array that NumPy cannot read."""
+    return isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+
+
 def without_addresses(text: str) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
 
@@ -52,6 +58,8 @@ def _plain(value: Any) -> Any:
         function = getattr(value, "func", value)
         name = getattr(function, "__qualname__", type(function).__name__)
         return name + without_addresses(str(getattr(value, "keywords", None) or ""))
+    if is_key(value):
+        return jax.random.key_data(value).tolist()
     if hasattr(value, "tolist"):
         return _plain(value.tolist())
     if value != value:  # NaN would differ from its saved self

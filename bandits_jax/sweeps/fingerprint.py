@@ -14,7 +14,7 @@ from jax.extend.core import Literal
 from bandits_jax.kernels.algorithm import over_variants
 from bandits_jax.results.identity import Fingerprint
 from bandits_jax.sweeps.behaviour import is_built_in
-from bandits_jax.sweeps.description import without_addresses
+from bandits_jax.sweeps.description import is_key, without_addresses
 from bandits_jax.sweeps.probes import Probe
 
 # Parameters that only say what the source calls things.
@@ -64,7 +64,7 @@ def _words(value: Any) -> Iterator[str]:
         yield str(len(value))
         for inner in value:
             yield from _words(inner)
-    elif isinstance(value, jax.Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key):
+    elif is_key(value):
         yield from _words(jax.random.key_data(value))
     elif hasattr(value, "__array__") and not isinstance(value, type):
         array = np.asarray(value)

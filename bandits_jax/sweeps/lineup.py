@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
@@ -19,7 +20,7 @@ from bandits_jax.kernels.protocol import Learner, Problem, Round
 from bandits_jax.kernels.tradeoff.learners import Allocator
 from bandits_jax.results.identity import Fingerprints
 from bandits_jax.settings import require_known
-from bandits_jax.sweeps.description import describe, runs_users_code
+from bandits_jax.sweeps.description import describe, is_key, runs_users_code
 from bandits_jax.sweeps.fingerprint import Program
 from bandits_jax.sweeps.probes import Probe
 
@@ -151,11 +152,12 @@ def _sample_round(problem: Problem) -> Round:
 
 
 def _stack(variants: list[Algorithm]) -> Any:
-    def as_array(values: Any) -> np.ndarray:
+    def stacked(*values: Any) -> Any:
         """Of one float type, since 0.1 and float32(0.1) would each be traced anew."""
+        if is_key(values[0]):
+            return jnp.stack(values)
         array = np.asarray(values)
         return array.astype(float) if array.dtype.kind == "f" else array
 
-    if len(variants) == 1:
-        return jax.tree.map(as_array, variants[0])
-    return Variants(jax.tree.map(lambda *values: as_array(values), *variants))
+    stack = jax.tree.map(stacked, *variants)
+    return Variants(stack) if len(variants) > 1 else jax.tree.map(lambda x: x[0, ...], stack)
