@@ -11,7 +11,7 @@ import xarray as xr
 from bandits_jax.benchmark import agreement
 from bandits_jax.benchmark.timing import PAPER, SHAPES, isolated, time_job
 from bandits_jax.errors import BanditsError
-from bandits_jax.results.files import write_csv
+from bandits_jax.results.ownership import claim, write_csv
 from bandits_jax.settings import BenchmarkSettings
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ class Case(NamedTuple):
 
 def benchmark(settings: BenchmarkSettings, folder: Path) -> str:
     """Save the table in `folder`, and return it for printing."""
+    claim(folder, [RESULT_FILE])
     rows = []
     for case in cases():
         log.info("Checking and timing %s", case.name)

@@ -1,7 +1,6 @@
 """Running one experiment's job, then writing its tables and figure and making its printout."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,8 @@ import xarray as xr
 
 from bandits_jax.figures.style import save
 from bandits_jax.figures.sweep import job_figures
-from bandits_jax.results.files import config_of, write_csv
+from bandits_jax.results.identity import config_of
+from bandits_jax.results.ownership import claim, write_csv
 from bandits_jax.results.statistics import (
     expert_table,
     gains_over_vote,
@@ -18,25 +18,20 @@ from bandits_jax.results.statistics import (
     summarize,
     weighing_learners,
 )
-from bandits_jax.sweeps.cdm import cdm_job
-from bandits_jax.sweeps.job import Job
-from bandits_jax.sweeps.replay import replay_job
+from bandits_jax.sweeps.experiments import JOBS
 from bandits_jax.sweeps.runner import run_job
-from bandits_jax.sweeps.tradeoff import tradeoff_job
 
 log = logging.getLogger(__name__)
-JOBS: dict[str, Callable[[Any, Any], Job]] = {
-    "cdm": cdm_job,
-    "tradeoff": tradeoff_job,
-    "replay": replay_job,
-}
 EXPERTS_SHOWN = 5
+REPORTS = ("summary.csv", "figure.png")
+REPLAY_REPORTS = ("gains.csv", "gains.png", "experts.csv", "expert_weights.png")
 
 
 def run_and_report(
     command: str, settings: Any, learners: Any, folder: Path, swept: dict[str, Any]
 ) -> str:
     job = JOBS[command](settings, learners)
+    claim(folder, REPORTS + REPLAY_REPORTS * (command == "replay"))
     if reading := job.fixed.attrs.get("reading"):
         log.info("%s", reading)
     results = run_job(job, folder, progress=True, swept=swept)

@@ -1,4 +1,8 @@
-"""Reward distributions. Means are stored less an offset, so that float32 keeps their gaps."""
+"""Reward distributions.
+
+A reward is drawn as its deviation from the arm's mean, in the arm's own unit. Float32 then keeps
+its digits however far the means lie apart, and however small the noise is.
+"""
 
 from typing import NamedTuple
 
@@ -12,42 +16,58 @@ from bandits_jax.kernels.tradeoff.objective import Arms
 class GaussianArms(NamedTuple):
     means: Arms
     stds: Arms
+    remainders: Arms | float = 0.0
+    """What float32 rounds off the means. It only ranks them."""
+
+    @property
+    def units(self) -> Arms:
+        return self.stds
 
     def noise(self, key: PRNGKeyArray, steps: int) -> Float[Array, " steps"]:
         return jax.random.normal(key, (steps,))
 
-    def reward(self, arm: Int[Array, ""], noise: Float[Array, ""]) -> Float[Array, ""]:
-        return self.means[arm] + self.stds[arm] * noise
+    def deviation(self, arm: Int[Array, ""], noise: Float[Array, ""]) -> Float[Array, ""]:
+        return noise
 
 
 class BernoulliArms(NamedTuple):
     means: Arms
+    remainders: Arms | float = 0.0
 
     @property
     def stds(self) -> Arms:
         return jnp.sqrt(self.means * (1 - self.means))
 
+    @property
+    def units(self) -> float:
+        return 1.0
+
     def noise(self, key: PRNGKeyArray, steps: int) -> Float[Array, " steps"]:
         return jax.random.uniform(key, (steps,))
 
-    def reward(self, arm: Int[Array, ""], noise: Float[Array, ""]) -> Float[Array, ""]:
-        return (noise < self.means[arm]).astype(float)
+    def deviation(self, arm: Int[Array, ""], noise: Float[Array, ""]) -> Float[Array, ""]:
+        return (noise < self.means[arm]) - self.means[arm]
 
 
 class ResampledArms(NamedTuple):
-    """Arm k draws with replacement from `counts[k]` outcomes, which start at `starts[k]`."""
+    """Arm k draws with replacement from `counts[k]` deviations, which start at `starts[k]`."""
 
     means: Arms
     stds: Arms
-    outcomes: Float[Array, " rows"]
+    remainders: Arms
+    deviations: Float[Array, " rows"]
     starts: Int[Array, " arms"]
     counts: Int[Array, " arms"]
+
+    @property
+    def units(self) -> Arms:
+        return self.stds
 
     def noise(self, key: PRNGKeyArray, steps: int) -> Int[Array, " steps"]:
         return jax.random.randint(key, (steps,), 0, 2**31 - 1)
 
-    def reward(self, arm: Int[Array, ""], noise: Int[Array, ""]) -> Float[Array, ""]:
-        return self.outcomes[self.starts[arm] + noise % self.counts[arm]]
+    def deviation(self, arm: Int[Array, ""], noise: Int[Array, ""]) -> Float[Array, ""]:
+        return self.deviations[self.starts[arm] + noise % self.counts[arm]]
 
 
 AnyArms = GaussianArms | BernoulliArms | ResampledArms
