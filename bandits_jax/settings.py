@@ -29,6 +29,9 @@ Axis = (BeforeValidator(_as_list), pydantic.AfterValidator(_distinct), Field(min
 Share = Annotated[float, Field(ge=0, le=1)]
 Shares = Annotated[list[Share], *Axis]
 Column = Annotated[int, Field(strict=True, ge=0)] | str
+FileName = Annotated[
+    str | None, BeforeValidator(lambda x: x.__fspath__() if hasattr(x, "__fspath__") else x)
+]
 ExpertModel = Literal["kernel_ridge", "kernel_ucb", "oracle"]
 
 
@@ -153,7 +156,7 @@ class TradeoffSettings(SweepSettings):
         None, "The standard deviation of each Gaussian arm"
     )
     rewards: Literal["gaussian", "bernoulli"] = key("gaussian", "The arms' distribution")
-    outcomes: str | None = key(None, "A table of arm,outcome rows to resample in place of means")
+    outcomes: FileName = key(None, "A table of arm,outcome rows to resample in place of means")
     title: str | None = key(None, "A name for the arms, shown in tables and figures")
     w: Shares = key([0.9], "One or more weights on reward against error, each from 0 to 1")
     eta: float = key(1.0, "Every arm is forced to eta·√t pulls", ge=0)
@@ -173,11 +176,6 @@ class TradeoffSettings(SweepSettings):
             means, stds = len(self.means or []), len(self.stds or [])
             if means != stds:
                 raise InputError(f"means has {means} values and stds has {stds}: give one per arm")
-
-
-FileName = Annotated[
-    str | None, BeforeValidator(lambda x: x.__fspath__() if hasattr(x, "__fspath__") else x)
-]
 
 
 class ReplaySettings(SweepSettings):

@@ -11,7 +11,6 @@ from jax.experimental import topologies
 from bandits_jax.benchmark.timing import PAPER, SHAPES, plan_for_many
 from bandits_jax.sweeps.chunks import lower_chunk
 from bandits_jax.sweeps.experiments import make_job
-from bandits_jax.sweeps.limits import usable_bytes
 from bandits_jax.sweeps.machine import Machine
 from bandits_jax.sweeps.tuning import USUAL_GPU_SHARE
 
@@ -54,7 +53,7 @@ def compile_for_h100(
     topology = topologies.get_topology_desc(
         platform="cuda", topology=f"1x1x{cards}", target_config=TARGET
     )
-    machine = Machine(tuple(topology.devices), usable_bytes(), USUAL_GPU_SHARE * MEMORY)
+    machine = Machine(tuple(topology.devices), 128e9, USUAL_GPU_SHARE * MEMORY)
     with mock.patch.object(Machine, "find", return_value=machine):
         job, plan = make_job(experiment, keys, learners), plan_for_many(experiment, learners, keys)
     return lower_chunk(job, plan).compile().as_text(), plan.chunk_seeds * job.runs

@@ -123,7 +123,14 @@ def test_the_optimum_has_the_right_gradient(floor, stds):
 
 
 def test_ranking_errors_on_paper():
-    lost, displacement = ranking_errors(jnp.array([1.0, 3.0, 2.0]), jnp.array([3.0, 2.0, 1.0]))
+    means, luck = jnp.array([3.0, 2.0, 1.0]), jnp.array([0.5, 0.9, 0.1])
+    lost, displacement = ranking_errors(jnp.array([1.0, 3.0, 2.0]) - means, luck, means)
     assert lost == pytest.approx(1 / np.log(2) + 1 / np.log(3) - 2 / np.log(4))
     assert displacement == pytest.approx(4 / 3)
-    assert ranking_errors(jnp.array([1.0, 2.0]), jnp.array([5.0, 5.0])) == (0, 0)
+    assert ranking_errors(jnp.array([1.0, 2.0]), luck[:2], jnp.array([5.0, 5.0])) == (0, 0)
+    # Equal estimates go by luck: third, first, second.
+    assert ranking_errors(-means, luck, means)[1] == pytest.approx(4 / 3)
+    # Float32 holds the last two means as one number, and the remainders tell them apart.
+    far, remainders = jnp.array([0, -1e6, -1e6]), jnp.array([0, 0, 0.01])
+    assert ranking_errors(jnp.array([0, 0.005, 0]), luck, far, remainders)[1] == 0
+    assert ranking_errors(jnp.array([0, 0.02, 0]), luck, far, remainders)[1] == pytest.approx(2 / 3)

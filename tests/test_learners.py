@@ -97,7 +97,9 @@ def test_one_update_matches_a_calculation_on_paper():
     # p = (3⅓, 1⅓, 1⅓)/6. Expert 3 gains (γ/2)·(1 + bonus)·4.5, expert 4 only (γ/2)·bonus·4.5.
     probabilities, state = weights_after(bj.Exp4P())
     np.testing.assert_allclose(probabilities, [5 / 9, 2 / 9, 2 / 9], rtol=1e-5)
-    np.testing.assert_allclose(state[3] - state[4], np.sqrt(np.log(6) / 300) / 2 * 4.5, rtol=1e-5)
+    np.testing.assert_allclose(
+        state.value[3] - state.value[4], np.sqrt(np.log(6) / 300) / 2 * 4.5, rtol=1e-5
+    )
     probabilities, _ = weights_after(bj.Exp4P(p_min=0.25))
     np.testing.assert_allclose(probabilities, np.array([5 / 9, 2 / 9, 2 / 9]) / 4 + 0.25, rtol=1e-5)
 
@@ -179,7 +181,7 @@ def test_meta_mab_follows_only_those_present_and_credits_them_by_id():
     tasks = bj.Tasks(advice, rewards, present, None, ids)
     *_, arms, state = trace(bj.MetaMAB(random_expert=False), bj.Problem(3, 4, 200, slots=2), tasks)
     assert set(arms.tolist()) == {1}
-    assert state.wins.tolist() == [1, 1, 1, 201]
+    assert state.wins.value.tolist() == [1, 1, 1, 201]
 
 
 @pytest.mark.parametrize("name", ["wmv", "meta_mab_inverted", "exp4p", "exp4ix", "exp4ix_inverted"])

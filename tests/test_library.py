@@ -19,6 +19,7 @@ from bandits_jax.sweeps.cdm import scenario_of
 PACKAGE = Path(bj.__file__).parent
 LAYERS = [
     "errors",
+    "backend",
     "kernels",
     "settings",
     "catalog",
@@ -27,6 +28,7 @@ LAYERS = [
     "sweeps",
     "figures",
     "reproduce",
+    "benchmark",
     "cli",
 ]
 SMALL = {"expert_model": "oracle", "steps": 30, "seeds": 8, "deltas": [0.1, 0.4]}
@@ -48,6 +50,18 @@ def test_imports_point_down():
                 assert LAYERS.index(inner) <= LAYERS.index(layer), (path, inner)
             elif layer == "kernels":
                 assert top in {"jax", "jaxtyping", "optax", *sys.stdlib_module_names}, (path, top)
+            elif layer == "backend":
+                allowed = {"jax", "jaxlib", "jaxtyping", "numpy", *sys.stdlib_module_names}
+                assert top in allowed, (path, top)
+
+
+def test_only_the_back_end_and_the_planning_of_chunks_know_the_device():
+    planners = {"machine.py", "plan.py", "chunks.py", "cdm_memory.py"}
+    for path in PACKAGE.rglob("*.py"):
+        words = ["optimization_barrier", "default_backend", "platform_dependent", "xla_"]
+        words += [] if path.name in planners else [".platform ", "is_cpu", "VECTOR_WIDTH"]
+        text = path.read_text("utf-8").replace("xla_bridge", "")
+        assert "backend" in path.parts or not [x for x in words if x in text], path
 
 
 def test_kernels_load_no_heavy_library_and_start_no_back_end():

@@ -68,11 +68,17 @@ def test_four_devices_match_one():
 def test_a_stopped_job_resumes_with_its_recorded_chunk_size(unfinished, watched):
     assert_same(bj.load_results(unfinished), run(seeds=24))
     watched.seeds.clear()
-    resumed = run(out=unfinished, chunk_seeds=5)
+    resumed = run(out=unfinished, chunk_seeds=None)
     assert watched.seeds == list(range(24, 40))
     assert '"chunk_seeds": 2' in resumed.attrs["run"]
     assert_same(bj.load_results(unfinished), run())
     assert not (unfinished / "chunks").exists()
+
+
+def test_a_job_begun_with_large_chunks_resumes_with_smaller_ones(unfinished):
+    resumed = run(out=unfinished, chunk_seeds=1)
+    assert '"chunk_seeds": 1' in resumed.attrs["run"]
+    np.testing.assert_allclose(resumed.regret, run().regret, rtol=1e-4)
 
 
 def test_a_signal_during_a_save_waits_for_it(tmp_path, monkeypatch):

@@ -2,14 +2,15 @@
 
 import contextlib
 import dataclasses
-import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import jax
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jaxtyping import Array
+
+from bandits_jax.errors import require
 
 Backend = Literal["auto", "reference", "cpu", "gpu"]
 Leaves = list[Array]
@@ -22,6 +23,7 @@ _chosen = jax.make_user_context("auto")
 
 def use_backend(backend: Backend) -> contextlib.AbstractContextManager:
     """Trace the kernels in one form, whatever the device. A CPU emulates the `gpu` form."""
+    require(backend in get_args(Backend), "backend", backend, "auto, reference, cpu or gpu")
     return _chosen(backend)
 
 
@@ -44,6 +46,12 @@ def _is_tested(backend: str) -> bool:
     return jax.__version_info__[:2] in TESTED_RELEASES[backend]
 
 
+def varying_axes(tree: Any) -> frozenset:
+    """The mesh axes along which `shard_map` knows `tree` to vary. Only `reference` keeps track."""
+    types = [jax.typeof(x).manual_axis_type for x in jax.tree.leaves(tree)]
+    return frozenset().union(*(x.varying for x in types))
+
+
 class Operation:
     """A function of arrays that stays whole until its program is compiled.
 
@@ -64,7 +72,7 @@ class Operation:
         raise NotImplementedError
 
     def __call__(self, *operands: Any) -> Leaves:
-        if chosen_backend() == "reference":
+        if chosen_backend() == "reference" or varying_axes(operands):
             return self.form("reference")(*operands)
         return operation_p.bind(*operands, operation=self, backend=chosen_backend())
 
@@ -89,7 +97,6 @@ class Forms(Operation):
         return results, [0] * len(results)
 
 
-@functools.lru_cache(maxsize=1024)
 def written_out(operation: Operation, backend: str, types: tuple[Any, ...]) -> Any:
     """The trace of one form, for operands of these types."""
     return jax.make_jaxpr(operation.form(backend))(*types)
@@ -145,10 +152,12 @@ def _lower(context: Any, *operands: Any, operation: Operation, backend: Backend)
 def _target(module: Any) -> Backend:
     if tuple(module.platforms) == ("cpu",):
         return "cpu"
+    if tuple(module.platforms) != ("cuda",) or getattr(module.backend, "platform", "") != "gpu":
+        return "reference"
     # XLA cannot split a kernel of ours over devices: only `shard_map` can.
     axes = module.axis_context
     by_hand = hasattr(axes, "mesh") and set(axes.manual_axes) >= set(axes.mesh.axis_names)
-    if module.backend is None or not (by_hand or getattr(axes, "num_devices", 0) == 1):
+    if not (by_hand or getattr(axes, "num_devices", 0) == 1):
         return "reference"
     with use_backend("auto"):
         return backend_of(module.backend.devices()[0])

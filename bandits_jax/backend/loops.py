@@ -13,7 +13,7 @@ from jaxtyping import Array, Int
 from bandits_jax.backend import reference
 from bandits_jax.backend.batch import Batched, cut_to, over_runs
 from bandits_jax.backend.cpu import loop as cpu
-from bandits_jax.backend.forms import Forms, Leaves, Operation
+from bandits_jax.backend.forms import Forms, Leaves, Operation, varying_axes
 from bandits_jax.backend.gpu import loop as gpu
 from bandits_jax.backend.tracing import TracedStep, bind, replay
 
@@ -58,8 +58,11 @@ def scan_steps(
 
     `sizes` are those of the problem, such as its arms and experts.
     """
-    state, (draws, axes, _) = jax.tree.map(jnp.asarray, state), _unwrapped(drawn)
-    traced, shapes = jax.make_jaxpr(step, return_shape=True)(state, one_step(drawn))
+    draws, axes, structure = _unwrapped(drawn)
+    row = jax.tree.unflatten(
+        structure, [lax.index_in_dim(x, 0, at, False) for x, at in zip(draws, axes, strict=True)]
+    )
+    traced, shapes, state = _traced(step, state, row)
     _require_same_state(state, shapes[0])
     kept = [*map(jnp.asarray, traced.consts), *jax.tree.leaves(state)]
     orders = [tuple(range(x.ndim)) for x in kept]
@@ -122,6 +125,17 @@ class Scan(Operation):
         return results, [0 if own else None for own in varies]
 
 
+def _traced(body: Callable[[Any, Any], Any], carry: Any, other: Any) -> tuple[Any, Any, Any]:
+    """The trace of a loop's body, its results' shapes, and a carry that varies as they do."""
+    carry = jax.tree.map(jnp.asarray, carry)
+    traced, shapes = jax.make_jaxpr(body, return_shape=True)(carry, other)
+    axes = varying_axes((traced.consts, carry, other))
+    if all(varying_axes(x) == axes for x in jax.tree.leaves(carry)):
+        return traced, shapes, carry
+    carry = jax.tree.map(lambda x: lax.pcast(x, tuple(axes - varying_axes(x)), to="varying"), carry)
+    return _traced(body, carry, other)
+
+
 def _require_same_state(before: Any, after: Any) -> None:
     types = [jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", x) for x in (before, after)]
     if types[0] != types[1]:
@@ -134,11 +148,11 @@ def repeat(body: Callable[[Int[Array, ""], Any], Any], carry: Any, turns: Count)
     Under `vmap` a `scan` transposes the body's constants at every turn, so it serves only for
     derivatives, which a `while_loop` lacks.
     """
-    index, (leaves, structure) = jnp.zeros((), int), jax.tree.flatten(carry)
-    traced = jax.make_jaxpr(body)(index, carry)
+    traced, _, carry = _traced(lambda carry, index: body(index, carry), carry, jnp.zeros((), int))
+    leaves, structure = jax.tree.flatten(carry)
 
     def turn(constants: Leaves, index: Array, leaves: Leaves) -> Leaves:
-        return replay(traced.jaxpr, [*constants, index, *leaves], bind)
+        return replay(traced.jaxpr, [*constants, *leaves, index], bind)
 
     def as_while(constants: Leaves, leaves: Leaves) -> Leaves:
         def advance(carry: tuple[Array, Leaves]) -> tuple[Array, Leaves]:

@@ -54,6 +54,11 @@ def squared_lengths(rows: Float[Array, "m n"]) -> Float[Array, " m"]:
     return (rows * rows).sum(-1)
 
 
+@functools.partial(by_device, cpu=sums.running_sum)
+def running_sum(x: Float[Array, " n"]) -> Float[Array, " n"]:
+    return jnp.cumsum(x)
+
+
 def matvec(matrix: Float[Array, "m n"], vector: Float[Array, " n"]) -> Float[Array, " m"]:
     return sum_last(matrix * vector[None])
 

@@ -9,6 +9,7 @@ from bandits_jax.backend.forms import backend_of
 # A loop over 32 arms is vectorised only if it is not unrolled first. XLA takes this option for the
 # whole process or not at all.
 KEEP_LOOPS = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling"
+QUICK_TO_COMPILE: dict[str, Any] = {"xla_backend_optimization_level": 0}
 
 
 def with_process_flags(flags: str) -> str:
@@ -25,7 +26,6 @@ def compiler_options(device: Any = None) -> dict[str, Any]:
         # Library reductions cost more to call than the step's tiny sums take to compute.
         "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
         "xla_cpu_prefer_vector_width": 512,
-        "xla_cpu_enable_fast_min_max": True,
     }
     if jax.__version_info__ < (0, 12):
         # The first pass removes the kernels' barriers too early; the second fails if they stay.

@@ -40,7 +40,7 @@ def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array)
     def advance(due: bool, state: Leaves, index: Int[Array, ""]) -> tuple[Leaves, Leaves]:
         def rule(equation: JaxprEqn, operands: list[Any]) -> Any:
             if _period(equation):
-                return [jnp.full(jnp.shape(operands[0]), due)]
+                return [jnp.full_like(operands[0], due, bool)]
             return in_form("reference")(equation, operands)
 
         row = [lax.dynamic_index_in_dim(x, index, keepdims=False) for x in drawn]

@@ -12,10 +12,12 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import full_precision, matmul, one_step, repeat, scan_steps, with_rows
+from bandits_jax.errors import require, require_shape
 from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.kernels.draws import keys_at, subkey
 from bandits_jax.kernels.policies import race, race_noise
 from bandits_jax.kernels.protocol import Learner, Problem, Round
+from bandits_jax.kernels.totals import Total
 
 Learners = Mapping[str, Learner | Variants]
 
@@ -65,13 +67,13 @@ def play(
     alone: `block` sets only speed and memory.
     """
     stop = problem.steps if stop is None else stop
+    require(0 <= start < problem.steps, "start", start, f"from 0 to {problem.steps - 1}")
+    require(start < stop <= problem.steps, "stop", stop, f"from {start + 1} to {problem.steps}")
+    for name, size in (("block", block), ("bin_width", bin_width)):
+        require(size >= 1, name, size, "at least 1")
     steps = stop - start
     block, bins = min(block, steps), math.ceil(steps / bin_width)
-    if states is None:
-        states = {
-            label: over_variants(entry, lambda learner: learner.init(problem))
-            for label, entry in learners.items()
-        }
+    states = _first_states(problem, learners, states)
 
     @jax.jit
     def draw_block(first: Int[Array, ""]) -> Any:
@@ -87,7 +89,11 @@ def play(
     def play_step(states: dict[str, Any], drawn: Any) -> tuple[Any, Any]:
         packed, races, noises = drawn
         step = unpack(packed)
-        advance = functools.partial(_advance, step._replace(round=show(step.round)), races)
+        shown = step._replace(round=show(step.round))
+        shown.round.require_sizes(problem)
+        require_shape("rewards", step.rewards, problem.arms)
+        require_shape("values", step.values, problem.arms)
+        advance = functools.partial(_advance, shown, races)
         after, earned, tallies = {}, {}, tally(step)
         for label, entry in learners.items():
             after[label], earned[label] = over_variants(
@@ -104,7 +110,7 @@ def play(
         states, figures = play_step(states, drawn)
         return states, ravel_pytree(figures)[0]
 
-    def play_block(index: Int[Array, ""], carry: tuple[Any, Array]) -> tuple[Any, Array]:
+    def play_block(index: Int[Array, ""], carry: tuple[Any, Total]) -> tuple[Any, Total]:
         (states, sums), done = carry, index * block
         count = jnp.minimum(block, steps - done) if steps % block else block
         sizes = problem.arms, problem.experts
@@ -113,10 +119,23 @@ def play(
 
     blocks = math.ceil(steps / block)
     rows = (blocks - 1) * block // bin_width + _bins_touched(block, bin_width)
-    states, sums = repeat(play_block, (states, jnp.zeros((rows, len(row)))), blocks)
+    sums = Total.of(jnp.zeros((rows, len(row))), min(bin_width, steps))
+    states, (sums, _) = repeat(play_block, (states, sums), blocks)
     earned, tallies = jax.vmap(unravel)(sums[:bins])
     valid = {label: ~jnp.isnan(x).any(0) for label, x in earned.items()}
     return Played({label: x.T for label, x in earned.items()}, valid, states, tallies)
+
+
+def _first_states(problem: Problem, learners: Learners, saved: dict[str, Any] | None) -> Any:
+    fresh = {
+        label: over_variants(entry, lambda learner: learner.init(problem))
+        for label, entry in learners.items()
+    }
+    if saved is None:
+        return fresh
+    shapes, expected = (jax.tree.map(jnp.shape, x) for x in (saved, fresh))
+    require(shapes == expected, "states", shapes, f"of the shapes {expected}")
+    return saved
 
 
 def bin_sizes(steps: int, width: int) -> Int[Array, " bins"]:
@@ -157,15 +176,15 @@ def _bins_touched(steps: int, width: int) -> int:
 
 
 def _add_to_bins(
-    sums: Float[Array, "bins figures"],
+    sums: Total,
     per_step: Float[Array, "steps figures"],
     first: Int[Array, ""],
     width: int,
-) -> Float[Array, "bins figures"]:
+) -> Total:
     if width == 1:
-        return with_rows(sums, per_step, first)
+        return Total(with_rows(sums.value, per_step, first), None)
     touched = first // width + jnp.arange(_bins_touched(len(per_step), width))
     member = (first + jnp.arange(len(per_step)))[None] // width == touched[:, None]
     added = matmul(member.astype(float), per_step)
-    before = lax.dynamic_slice_in_dim(sums, touched[0], len(touched))
-    return with_rows(sums, before + added, touched[0])
+    before = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, touched[0], len(touched)), sums)
+    return jax.tree.map(lambda x, rows: with_rows(x, rows, touched[0]), sums, before.plus(added))

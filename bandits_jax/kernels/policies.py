@@ -3,7 +3,8 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import max_last, sum_last
+from bandits_jax.backend import max_last, running_sum, sum_last
+from bandits_jax.errors import require_shape
 from bandits_jax.kernels.draws import open_uniform
 
 TIE_TOLERANCE = 1e-6
@@ -29,6 +30,12 @@ def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:
     return last - max_last(jnp.where(scores == max_last(scores), last - jnp.arange(last + 1), 0))
 
 
+def any_best(scores: Float[Array, " n"], uniform: Float[Array, ""]) -> Int[Array, ""]:
+    """A place of the largest score; a uniform draw picks among equals. NaN gives no place."""
+    ties = running_sum((scores == max_last(scores)).astype(float))
+    return sum_last((ties <= uniform * ties[-1]).astype(int))
+
+
 def race_noise(key: PRNGKeyArray, arms: int) -> Float[Array, " arms"]:
     """Reciprocals of exponential draws, for `race`."""
     return -1 / jnp.log(open_uniform(key, (arms,)))
@@ -41,4 +48,5 @@ def race(probabilities: Float[Array, " arms"], noise: Float[Array, " arms"]) -> 
 
 def draw_arm(key: PRNGKeyArray, probabilities: Float[Array, " arms"]) -> Int[Array, ""]:
     """Draw one arm from a learner's probabilities."""
+    require_shape("probabilities", probabilities := jnp.asarray(probabilities), None)
     return race(probabilities, race_noise(key, len(probabilities)))

@@ -1,14 +1,17 @@
 """What a learner sees, and what it must provide."""
 
 import dataclasses
+import numbers
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
+from bandits_jax.errors import require, require_shape
 from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.policies import greedy
+from bandits_jax.kernels.totals import Total
 
 
 @jax.tree_util.register_static
@@ -24,6 +27,14 @@ class Problem:
     confidence_varies: bool = False
     slots: int | None = None
     """The rows in a round, where rounds name their experts by `ids`."""
+
+    def __post_init__(self) -> None:
+        for name in ("arms", "experts", "steps", "rows"):
+            size = getattr(self, name)
+            whole = isinstance(size, numbers.Integral)
+            require(
+                whole and size >= 1, name.replace("rows", "slots"), size, "a whole number from 1"
+            )
 
     @property
     def rows(self) -> int:
@@ -54,13 +65,30 @@ class Round:
         """A round in which absent experts' rows hold neutral advice and confidence."""
         advice = jnp.asarray(advice, float)
         mask = None if present is None else jnp.asarray(present, bool)
-        trust = None
-        if confidence is not None:
-            trust = jnp.asarray(confidence, float).reshape(len(advice), -1)
+        trust = None if confidence is None else jnp.asarray(confidence, float)
+        if trust is not None and trust.ndim == 1:
+            trust = trust[:, None]
+        ids = None if ids is None else jnp.asarray(ids)
+        cls(problem, advice, mask, trust, ids).require_sizes(problem)
         if mask is not None:
             advice = jnp.where(mask[:, None], advice, problem.neutral_advice)
             trust = None if trust is None else jnp.where(mask[:, None], trust, 0.5)
-        return cls(problem, advice, mask, trust, None if ids is None else jnp.asarray(ids))
+        return cls(problem, advice, mask, trust, ids)
+
+    def require_sizes(self, problem: Problem) -> None:
+        """Raise an `InputError` unless this is a round of `problem`."""
+        rows, arms, trust = problem.rows, problem.arms, self.confidence
+        require_shape("advice", self.advice, rows, arms)
+        for name, per_row in (("present", self.mask), ("ids", self.ids)):
+            if per_row is not None:
+                require_shape(name, per_row, rows)
+        if trust is not None:
+            require_shape("confidence", trust, rows, 1 if trust.shape[-1:] == (1,) else arms)
+        named = self.ids is not None or rows == problem.experts
+        require(named, "ids", None, f"given, since slots={rows} and experts={problem.experts}")
+        reported = trust is not None or not problem.confidence_varies
+        require(reported, "confidence", None, "given, since confidence_varies")
+        require(self.problem == problem, "round.problem", self.problem, f"{problem}")
 
     @property
     def present(self) -> Bool[Array, " rows"]:
@@ -87,6 +115,10 @@ class Round:
         """Add each present row's amount to its expert's entry."""
         per_row = jnp.where(self.present, per_row, 0)
         return per_expert + per_row if self.ids is None else per_expert.at[self.ids].add(per_row)
+
+    def credit(self, per_expert: Total, per_row: Float[Array, " rows"]) -> Total:
+        """`add`, for a sum that must keep its digits."""
+        return per_expert.through(lambda x: self.add(x, per_row))
 
     def with_random_expert(self) -> "Round":
         """This round with a last expert, always present, who is uniform and half confident."""

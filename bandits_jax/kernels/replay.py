@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from bandits_jax.errors import require_shape
 from bandits_jax.kernels.algorithm import stack_rows
 from bandits_jax.kernels.draws import subkey
 from bandits_jax.kernels.play import Learners, Played, Step, bin_sizes, final_weights, play
@@ -40,12 +41,22 @@ def play_tasks(
     block: int = 100,
 ) -> Played:
     """Play the tasks as they stand, or in `order`; `.earned` has each step's expected reward."""
-    tasks = jax.tree.map(jnp.asarray, tasks)
+    tasks = Tasks(*(x if x is None else jnp.asarray(x) for x in tasks))
+    count = problem.steps if order is None else len(tasks.advice)
+    for name, array in tasks._asdict().items():
+        if array is not None:
+            require_shape(f"tasks.{name}", array, count, *array.shape[1:])
+    if order is not None:
+        require_shape("order", order := jnp.asarray(order), problem.steps)
 
     def step(task: Int[Array, ""]) -> Step:
         advice, rewards, present, confidence, ids = jax.tree.map(lambda x: x[task], tasks)
-        rewards = rewards.astype(float)
-        return Step(Round.of(problem, advice, present, confidence, ids), rewards, rewards)
+        round = Round.of(problem, advice, present, confidence, ids)
+        # JAX would clamp an index that is out of range, so such a step makes the run invalid.
+        exists = (task >= 0) & (task < count)
+        if ids is not None:
+            exists &= (~round.present | ((ids >= 0) & (ids < problem.experts))).all()
+        return Step(round, rewards.astype(float), jnp.where(exists, rewards.astype(float), jnp.nan))
 
     def stream(steps: Int[Array, " steps"]) -> Step:
         return jax.vmap(step)(steps if order is None else order[steps])

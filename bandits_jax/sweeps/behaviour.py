@@ -3,10 +3,18 @@
 Raise one whenever a change would make a saved seed come out differently, beyond rounding.
 """
 
-EXPERIMENT_VERSIONS = {"cdm": 1, "replay": 1, "tradeoff": 1}
+from bandits_jax.kernels.totals import LONG_RUN
+
+EXPERIMENT_VERSIONS = {"cdm": 1, "replay": 1, "tradeoff": 2}
+LONG_RUN_VERSION = 2
+"""The least version of a run that is long enough for its sums to be compensated."""
 
 CLASS_VERSIONS: dict[str, int] = {}
 """By the name of a learner, model or allocator, as in `{"MetaCMAB": 2}`; one left out is at 1."""
+
+
+def experiment_version(experiment: str, steps: int) -> int:
+    return max(EXPERIMENT_VERSIONS[experiment], LONG_RUN_VERSION * (steps > LONG_RUN))
 
 
 def version_of(algorithm: object) -> int:

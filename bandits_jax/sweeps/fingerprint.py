@@ -11,9 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Literal
 
+from bandits_jax.backend import full_precision, use_backend
+from bandits_jax.backend.options import QUICK_TO_COMPILE
 from bandits_jax.kernels.algorithm import over_variants
 from bandits_jax.results.identity import Fingerprint
-from bandits_jax.sweeps.behaviour import is_built_in
 from bandits_jax.sweeps.description import is_key, without_addresses
 from bandits_jax.sweeps.probes import Probe
 
@@ -31,7 +32,7 @@ class Program:
 
         self._entries = entries
         # Or a GPU's coarser products would pass for an edit.
-        with jax.default_matmul_precision("highest"):
+        with full_precision(), use_backend("reference"):
             self._traced = jax.jit(run).trace(entries)
         text = "\n".join(_words(self._traced.jaxpr))
         self.digest = hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -41,16 +42,15 @@ class Program:
 
     @functools.cached_property
     def _outcome(self) -> list[float]:
-        with jax.default_matmul_precision("highest"):
+        with full_precision():
             # It runs for a moment, so optimising it would only delay the job.
-            run = self._traced.lower().compile({"xla_backend_optimization_level": 0})
+            run = self._traced.lower().compile(QUICK_TO_COMPILE)
         return [float(f"{figure:.6g}") for figure in run(self._entries).tolist()]
 
 
 def tracing_software() -> str:
     """All that can change the trace of a learner that was not edited."""
-    packages = [f"{x} {metadata.version(x)}" for x in ("bandits_jax", "jax", "optax", "numpy")]
-    return f"{', '.join(packages)} on {jax.default_backend()}"
+    return ", ".join(f"{x} {metadata.version(x)}" for x in ("bandits_jax", "jax", "optax", "numpy"))
 
 
 def _words(value: Any) -> Iterator[str]:
@@ -89,11 +89,6 @@ def _equations(jaxpr: Any) -> Iterator[str]:
     for equation in jaxpr.eqns:
         yield equation.primitive.name
         options = {key: x for key, x in equation.params.items() if key not in LABELS}
-        functions = [getattr(x, "func", x) for x in jax.tree.leaves(list(options.values()))]
-        if ours := [x for x in functions if callable(x) and is_built_in(x)]:
-            # One of this package's primitives: its name says what it does, whatever its form.
-            yield from (getattr(x, "__name__", type(x).__name__) for x in ours)
-            options = {key: x for key, x in options.items() if not hasattr(x, "eqns")}
         yield from _words(options)
         yield from named([*equation.invars, *equation.outvars])
     yield from named(jaxpr.outvars)

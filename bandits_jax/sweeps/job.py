@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from bandits_jax.results.identity import VERSION
 from bandits_jax.results.windows import windows
 from bandits_jax.settings import SweepSettings
-from bandits_jax.sweeps.behaviour import EXPERIMENT_VERSIONS
+from bandits_jax.sweeps.behaviour import experiment_version
 from bandits_jax.sweeps.lineup import Lineup
 
 Dims = tuple[str, ...]
@@ -64,7 +64,7 @@ class Job:
         usual_draws = jax.config.values.get("jax_threefry_partitionable", True)
         return (
             {"experiment": self.experiment, "x64": jax.config.jax_enable_x64}
-            | {VERSION: EXPERIMENT_VERSIONS[self.experiment]}
+            | {VERSION: experiment_version(self.experiment, int(self.fixed.step[-1]))}
             | ({} if usual_draws else {"jax_threefry_partitionable": False})
             | self.settings.identity()
             | self.data_identity

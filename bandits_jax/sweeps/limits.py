@@ -6,8 +6,6 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
-
 MEMBERSHIPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -20,14 +18,14 @@ def usable_cores() -> int:
     return own
 
 
-def usable_bytes() -> float:
-    """The free memory, capped by a container's limit and by Slurm's grant."""
-    caps = [float(psutil.virtual_memory().available)]
+def memory_limit() -> float:
+    """The bytes that a container or Slurm allows."""
+    caps: list[float] = []
     for group in _control_groups("memory"):
         caps += _numbers(group, "memory.max", "memory.limit_in_bytes")
     per_node, per_cpu = (float(os.getenv(f"SLURM_MEM_PER_{x}", "0")) for x in ("NODE", "CPU"))
     granted = per_node or per_cpu * int(os.getenv("SLURM_CPUS_ON_NODE") or usable_cores())
-    return min(*caps, granted * 2**20 or math.inf)
+    return min([*caps, granted * 2**20 or math.inf])
 
 
 def visible_gpus() -> dict[str, float]:

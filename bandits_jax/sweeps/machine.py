@@ -3,11 +3,13 @@
 from typing import Any, NamedTuple
 
 import jax
+import psutil
 
 from bandits_jax.errors import InputError
 from bandits_jax.settings import SweepSettings
-from bandits_jax.sweeps.limits import usable_bytes
+from bandits_jax.sweeps.limits import memory_limit
 
+PROGRAM_BYTES = 0.6e9  # Python, the libraries and the compiler
 MEMORY_SHARE = 0.4  # plans rest on estimates, so they leave a margin
 
 
@@ -21,7 +23,8 @@ class Machine(NamedTuple):
     def find(cls, settings: SweepSettings) -> "Machine":
         devices = tuple(jax.local_devices()[: settings.devices])
         allowed = (settings.memory_gb or float("inf")) * 1e9
-        host = min(usable_bytes(), allowed)
+        spare = max(min(allowed, memory_limit()) - PROGRAM_BYTES, 0)
+        host = min(psutil.virtual_memory().available, spare)
         own = (devices[0].memory_stats() or {}).get("bytes_limit", host)
         return cls(devices, host, min(own, allowed))
 

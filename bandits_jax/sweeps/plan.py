@@ -79,9 +79,13 @@ def _most_on_gpu(job: Job, least: int, memory: float) -> int:
 
 
 def _require_room_for_results(job: Job, machine: Machine) -> None:
-    # Results exist several times over while they are merged and written.
+    # Results exist several times over while they are merged and written, and the moments of each
+    # device do so too.
     kept = job.floats(job.finals) + job.settings.save_curves * job.floats(job.curves)
-    per_seed, moments = 3 * 4 * kept * job.settings.seeds, 3 * 16 * job.floats(job.curves)
+    per_seed, moments = (
+        3 * 4 * kept * job.settings.seeds,
+        (5 * 16 + 16 * len(machine.devices[: job.settings.seeds])) * job.floats(job.curves),
+    )
     keys = "seeds" + (", or set save_curves=false" if job.settings.save_curves else "")
     keys = keys if per_seed > moments else "curve_points"
     require_memory("the results need", per_seed + moments, machine.host_bytes, keys)

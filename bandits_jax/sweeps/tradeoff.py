@@ -96,7 +96,10 @@ def _arms(settings: TradeoffSettings) -> tuple[AnyArms, xr.Dataset, float, dict[
         means, stds = np.array([(x.mean(), x.std()) for x in groups.values()]).T
         offset, outcomes = means.max(), np.concatenate(list(groups.values()))
         starts = np.cumsum(counts) - counts
-        arms = ResampledArms(means - offset, stds, outcomes - offset, starts, counts)  # type: ignore[arg-type]
+        units = np.repeat(np.where(stds > 0, stds, 1), counts)
+        deviations = (outcomes - np.repeat(means, counts)) / units
+        centred = means - offset
+        arms = ResampledArms(centred, stds, _rounded_off(centred), deviations, starts, counts)  # type: ignore[arg-type]
         content = repr(names).encode() + outcomes.tobytes() + counts.tobytes()
         identity["outcomes"] = "sha256:" + hashlib.sha256(content).hexdigest()[:12]
     elif settings.rewards == "bernoulli":
@@ -108,12 +111,16 @@ def _arms(settings: TradeoffSettings) -> tuple[AnyArms, xr.Dataset, float, dict[
             [settings.means, settings.stds] if given else [FIVE_MEANS, FIVE_STDS]
         )
         offset = means.max(initial=-np.inf)
-        arms = GaussianArms(means - offset, stds)
+        arms = GaussianArms(means - offset, stds, _rounded_off(means - offset))
     truth = xr.Dataset(
         {"true_mean": ("arm", means), "true_std": ("arm", stds)},
         {"arm": names or [str(arm + 1) for arm in range(len(means))]},
     )
     return arms, truth, float(offset), identity
+
+
+def _rounded_off(values: np.ndarray) -> Any:
+    return values - values.astype(jax.dtypes.canonicalize_dtype(float))
 
 
 _optima = jax.jit(jax.vmap(optimal_allocation, (None, None, 0, None)))

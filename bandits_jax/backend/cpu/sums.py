@@ -4,6 +4,7 @@ XLA's loops vectorise along the last axis only, and a library call costs more th
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 
 import jax.numpy as jnp
@@ -69,6 +70,13 @@ def max_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
 
 def squared_lengths(rows: Float[Array, "m n"]) -> Float[Array, " m"]:
     return sum_last(rows**2) if rows.shape[1] > LONGEST_WRITTEN_OUT else sum_rows(rows.T, rows.T)
+
+
+def running_sum(x: Float[Array, " n"]) -> Float[Array, " n"]:
+    if len(x) > LONGEST_WRITTEN_OUT:
+        return jnp.cumsum(x)
+    sums = itertools.accumulate(jnp.unstack(lax.optimization_barrier(x)))
+    return lax.optimization_barrier(jnp.stack(list(sums)))
 
 
 def _vector_use(length: int) -> float:

@@ -92,7 +92,8 @@ class Graph:
     def factors(self, elements: Elements) -> list[Elements] | None:
         """If these elements are products of floats, what was multiplied."""
         node = self.owner(elements.min())
-        if node is self.owner(elements.max()) and (node.detail, node.dtype) == ("mul", FLOAT):
+        product = (node.kind, node.detail, node.dtype) == ("map", "mul", FLOAT)
+        if product and node is self.owner(elements.max()):
             return [np.asarray(x.ravel()[elements - node.start]) for x in node.operands]
         return None
 

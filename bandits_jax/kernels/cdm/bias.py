@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from bandits_jax.backend import stored, sum_rows
+from bandits_jax.errors import require_shape
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
 from bandits_jax.kernels.draws import keys_at, subkey
 
@@ -34,6 +35,7 @@ def midpoints(side: int) -> Float[Array, "side*side 2"]:
 
 def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Array, ""]:
     """mean (f - f')² / mean (2f - 1)² on a side × side midpoint grid: 1 for the inverse bandit."""
+    require_shape("other", other, len(truth), 2, None, None)
     points = midpoints(side or POINTS_PER_CELL * (truth.shape[-1] - 1))
     values, others = arm_values(truth, points).T, arm_values(other, points).T
     return sum_rows((others - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import eigh, matmul, over_steps, repeat
@@ -14,6 +15,7 @@ from bandits_jax.kernels.draws import beta, beta_noise
 from bandits_jax.kernels.learners.features import features_of
 from bandits_jax.kernels.policies import greedy
 from bandits_jax.kernels.protocol import Learner, Problem, Round
+from bandits_jax.kernels.totals import Total
 
 
 class Survey(NamedTuple):
@@ -41,11 +43,11 @@ def survey(world: World) -> Survey:
             products[:-1, -1],
         )
 
-    def add_block(index: Int[Array, ""], sums: Survey) -> Survey:
-        return jax.tree.map(jnp.add, sums, block_sums(index * block))
+    def add_block(index: Int[Array, ""], sums: Total) -> Total:
+        return sums.plus(ravel_pytree(block_sums(index * block))[0])
 
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(block_sums, 0))
-    return repeat(add_block, zeros, len(range(0, steps, block)))
+    zeros, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, jax.eval_shape(block_sums, 0)))
+    return unravel(repeat(add_block, Total.of(zeros, steps), len(range(0, steps, block))).value)
 
 
 def hindsight_confidence(

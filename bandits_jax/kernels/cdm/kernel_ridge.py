@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import cholesky, differences, matmul, solve_lower, stored
+from bandits_jax.errors import require_shape
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values
 
 
@@ -103,6 +104,7 @@ def rescaled_expert(
 
 def advise(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
     """The expert's estimate of every arm's value at each context."""
+    require_shape("contexts", contexts, None, 2)
     return as_advice(expert, estimate(expert, contexts))
 
 

@@ -7,12 +7,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from bandits_jax.errors import require, require_shape
+
 Bandit = Float[Array, "arms 2 grid grid"]
 """A unit gradient at each grid point of each arm. Its negative has the values 1 - f."""
 
 
 def sample_bandit(key: PRNGKeyArray, arms: int, grid: int = 5) -> Bandit:
     """A bandit with uniformly random gradients."""
+    require(grid >= 2, "grid", grid, "at least 2")
     angles = jax.random.uniform(key, (arms, grid, grid), maxval=2 * math.pi)
     return jnp.stack([jnp.cos(angles), jnp.sin(angles)], 1)
 
@@ -24,6 +27,8 @@ def arm_values(bandit: Bandit, contexts: Float[Array, "points 2"]) -> Float[Arra
     and cost one matrix product.
     """
     grid = bandit.shape[-1]
+    require_shape("bandit", bandit, None, 2, grid, grid)
+    require_shape("contexts", contexts, None, 2)
     offsets = contexts[:, :, None] * (grid - 1) - jnp.arange(grid)[None, None]
     fades = smoothstep(1 - jnp.abs(offsets))
     across, up = fades[:, 0, :, None], fades[:, 1, None, :]
@@ -60,5 +65,8 @@ def shared_form(
 
     The shared context joins the arms' own, and arm k applies `function` to its part of it.
     """
-    flat = function(contexts.reshape(-1, 2))[..., 0]
+    require_shape("contexts", contexts, None, contexts.shape[-1] // 2 * 2)
+    flat = function(contexts.reshape(-1, 2))
+    require_shape("the function's result", flat, *flat.shape[:-1], 1)
+    flat = flat[..., 0]
     return jnp.moveaxis(flat.reshape(len(contexts), -1, *flat.shape[1:]), 1, -1)

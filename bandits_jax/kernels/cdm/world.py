@@ -10,6 +10,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import Along, stored
+from bandits_jax.errors import require
 from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.cdm import bias, kernel_ridge, kernel_ucb
 from bandits_jax.kernels.cdm.perlin import Bandit, arm_values, sample_bandit, shared_form
@@ -17,6 +18,13 @@ from bandits_jax.kernels.draws import keys_at, subkey
 from bandits_jax.kernels.play import Step
 from bandits_jax.kernels.policies import greedy
 from bandits_jax.kernels.protocol import Problem, Round
+
+CHOICES = {
+    "expert_model": ("kernel_ridge", "kernel_ucb", "oracle"),
+    "advice": ("value", "probability"),
+    "formulation": ("shared", "disjoint"),
+    "confidence": ("none", "hindsight", "self_reported"),
+}
 
 
 class Scenario(Algorithm):
@@ -43,6 +51,19 @@ class Scenario(Algorithm):
     block: int = 100
     experts_at_once: int = 1
     """How many `kernel_ucb` experts train together. Like `block`, it trades memory for speed."""
+
+    def __post_init__(self) -> None:
+        for name, allowed in CHOICES.items():
+            value = getattr(self, name)
+            require(value in allowed, name, value, f"one of {', '.join(allowed)}")
+        require(self.grid >= 2, "grid", self.grid, "at least 2")
+        require(self.training_samples >= 1, "training_samples", self.training_samples, "at least 1")
+        kept = self.kept_experts
+        require(
+            kept is None or 1 <= kept <= self.experts, "kept_experts", kept, "from 1 to experts"
+        )
+        certain = self.confidence == "self_reported" and self.expert_model == "oracle"
+        require(not certain, "confidence", self.confidence, "another for expert_model=oracle")
 
     @property
     def problem(self) -> Problem:

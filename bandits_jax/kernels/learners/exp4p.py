@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 from bandits_jax.errors import require
 from bandits_jax.kernels.learners.exponential import mix
 from bandits_jax.kernels.protocol import Learner, Problem, Round
+from bandits_jax.kernels.totals import Total
 
 
 class Exp4P(Learner):
@@ -30,13 +31,13 @@ class Exp4P(Learner):
         require(weight >= 0, "confidence_weight", weight, "at least 0")
         require(0 <= self.p_min <= 1 / problem.arms, "p_min", self.p_min, "from 0 to 1/arms")
 
-    def init(self, problem: Problem) -> Float[Array, " experts"]:
-        return jnp.zeros(problem.experts)
+    def init(self, problem: Problem) -> Total:
+        return Total.of(jnp.zeros(problem.experts), problem.steps)
 
     def act(
-        self, state: Float[Array, " experts"], round: Round, noise: tuple
+        self, state: Total, round: Round, noise: tuple
     ) -> tuple[Float[Array, " arms"], Float[Array, " arms"]]:
-        log_weights = round.gather(state)[:, None]
+        log_weights = round.gather(state.value)[:, None]
         if round.confidence is not None:
             log_weights += _rate(round.problem) * self.confidence_weight * (round.confidence - 0.5)
         mixed = mix(round, log_weights, 0.0)
@@ -47,23 +48,23 @@ class Exp4P(Learner):
 
     def update(
         self,
-        state: Float[Array, " experts"],
+        state: Total,
         round: Round,
         memo: Float[Array, " arms"],
         arm: Int[Array, ""],
         reward: Float[Array, ""],
-    ) -> Float[Array, " experts"]:
+    ) -> Total:
         problem = round.problem
-        bonus = jnp.sqrt(jnp.log((len(state) + 1) / self.delta) / (problem.arms * problem.steps))
+        bonus = jnp.sqrt(
+            jnp.log((problem.experts + 1) / self.delta) / (problem.arms * problem.steps)
+        )
         estimates = (reward * (jnp.arange(problem.arms) == arm) + bonus) / jnp.maximum(memo, 1e-6)
         gains = (round.policies * estimates[None]).sum(1) - estimates.mean()
-        return round.add(state, _rate(problem) * gains)
+        return round.credit(state, _rate(problem) * gains)
 
-    def expert_weights(
-        self, state: Float[Array, " experts"], problem: Problem
-    ) -> Float[Array, " experts"]:
+    def expert_weights(self, state: Total, problem: Problem) -> Float[Array, " experts"]:
         """Each expert's share of the weight, the random expert left out."""
-        return jax.nn.softmax(state)
+        return jax.nn.softmax(state.value)
 
 
 def _rate(problem: Problem) -> float:

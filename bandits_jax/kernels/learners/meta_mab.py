@@ -9,11 +9,12 @@ from bandits_jax.errors import require
 from bandits_jax.kernels.draws import BetaNoise, beta, beta_noise
 from bandits_jax.kernels.policies import first_best, greedy
 from bandits_jax.kernels.protocol import Learner, Problem, Round
+from bandits_jax.kernels.totals import Total
 
 
 class Counts(NamedTuple):
-    wins: Float[Array, " experts"]
-    losses: Float[Array, " experts"]
+    wins: Total
+    losses: Total
 
 
 class MetaMAB(Learner):
@@ -28,7 +29,7 @@ class MetaMAB(Learner):
         require(weight >= 0, "confidence_weight", weight, "at least 0")
 
     def init(self, problem: Problem) -> Counts:
-        ones = jnp.ones(problem.experts + self.random_expert)
+        ones = Total.of(jnp.ones(problem.experts + self.random_expert), problem.steps)
         return Counts(ones, ones)
 
     def noise(self, key: PRNGKeyArray, problem: Problem) -> BetaNoise:
@@ -38,7 +39,7 @@ class MetaMAB(Learner):
         self, state: Counts, round: Round, noise: BetaNoise
     ) -> tuple[Float[Array, " arms"], Int[Array, ""]]:
         round = self._panel(round)
-        wins, losses = round.gather(state.wins), round.gather(state.losses)
+        wins, losses = round.gather(state.wins.value), round.gather(state.losses.value)
         if round.confidence is not None:
             confidence = round.confidence.mean(1)
             wins = wins + self.confidence_weight * confidence
@@ -58,13 +59,14 @@ class MetaMAB(Learner):
         round = self._panel(round)
         followed = jnp.arange(len(round.advice)) == memo
         return Counts(
-            round.add(state.wins, followed * reward),
-            round.add(state.losses, followed * (1 - reward)),
+            round.credit(state.wins, followed * reward),
+            round.credit(state.losses, followed * (1 - reward)),
         )
 
     def expert_weights(self, state: Counts, problem: Problem) -> Float[Array, " experts"]:
         """The posterior mean reward of following each expert."""
-        return (state.wins / (state.wins + state.losses))[: problem.experts]
+        wins, losses = state.wins.value, state.losses.value
+        return (wins / (wins + losses))[: problem.experts]
 
     def _panel(self, round: Round) -> Round:
         return round.with_random_expert() if self.random_expert else round

@@ -18,6 +18,7 @@ from bandits_jax.kernels.learners.features import Features
 from bandits_jax.kernels.learners.posterior import Posterior, Prediction
 from bandits_jax.kernels.policies import greedy
 from bandits_jax.kernels.protocol import Learner, Problem, Round
+from bandits_jax.kernels.totals import Total
 
 # The variances of experts' weights are stated for this many answers to a round, and fall as a
 # power of the actual number: each expert matters less in a crowd.
@@ -34,9 +35,9 @@ class Belief(NamedTuple):
     """What the regression has left unexplained on each arm, summed."""
     precisions: Float[Array, "models arms"]
     evidence: Float[Array, " models"]
-    noise: Float[Array, ""]
+    noise: Total
     steps: Float[Array, ""]
-    answers: Float[Array, ""]
+    answers: Total
 
 
 class Forecast(NamedTuple):
@@ -85,9 +86,9 @@ class PooledCMAB(Learner):
             residuals=nothing,
             precisions=nothing + 1 / arm_variances,
             evidence=jnp.zeros(2),
-            noise=jnp.full((), NOISE_VARIANCE, float),
+            noise=Total.of(jnp.full((), NOISE_VARIANCE, float), problem.steps),
             steps=jnp.zeros(()),
-            answers=jnp.zeros(()),
+            answers=Total.of(jnp.zeros(()), problem.steps),
         )
 
     def act(
@@ -114,8 +115,9 @@ class PooledCMAB(Learner):
         surprises = errors**2 / widths
         steps = state.steps + 1
         expected = (jax.nn.softmax(state.evidence) * surprises).sum()
-        noise = state.noise + (expected - state.noise) / (steps + NOISE_STEPS)
-        evidence = state.evidence - self.evidence_rate * (surprises / noise + jnp.log(widths)) / 2
+        noise = state.noise.plus((expected - state.noise.value) / (steps + NOISE_STEPS))
+        misfits = (surprises / noise.value + jnp.log(widths)) / 2
+        evidence = state.evidence - self.evidence_rate * misfits
         pulled = (jnp.arange(round.problem.arms) == arm)[None]
         return Belief(
             tuple(
@@ -129,14 +131,14 @@ class PooledCMAB(Learner):
             evidence - evidence.max(),
             noise,
             steps,
-            state.answers + round.present.sum(),
+            state.answers.plus(round.present.sum()),
         )
 
     def expert_weights(self, state: Belief, problem: Problem) -> Float[Array, " experts"]:
         """Each expert's own weight plus their share of the shared one, in a typical round."""
         weights = jnp.stack([posterior.weights(model) for model in state.regressions])
         averaged = (jax.nn.softmax(state.evidence)[:, None] * weights).sum(0)
-        return averaged[:-2] + averaged[-2] / jnp.maximum(state.answers / state.steps, 1)
+        return averaged[:-2] + averaged[-2] / jnp.maximum(state.answers.value / state.steps, 1)
 
 
 def _features(round: Round) -> Features:

@@ -35,5 +35,5 @@ class RidgeLearner(Learner):
         return posterior.observe(state, memo.spreads[arm], error)
 
     def expert_weights(self, state: Posterior, problem: Problem) -> Float[Array, " experts"]:
-        """The regression weight of each expert's advice: negative for one who is reliably wrong."""
+        """The regression weight of each expert's advice, given that of the others."""
         return posterior.weights(state)[: problem.experts]

@@ -1,13 +1,14 @@
-"""ForcingBalance (Erraqabi et al., 2017) and its rivals. Ties go to the lowest arm."""
+"""ForcingBalance (Erraqabi et al., 2017) and its rivals. Ties are broken at random."""
 
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from bandits_jax.backend import running_sum
 from bandits_jax.errors import require
 from bandits_jax.kernels.algorithm import Algorithm
-from bandits_jax.kernels.policies import first_best
+from bandits_jax.kernels.policies import any_best
 from bandits_jax.kernels.tradeoff.objective import Arms
 from bandits_jax.kernels.tradeoff.solver import COLD_PASSES, WARM_PASSES, Solution, solve
 
@@ -56,7 +57,7 @@ class NoTracking(Allocator):
 
     def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
         target = _plan(view, goal)
-        passed = jnp.cumsum(target.allocation)[:-1] <= view.uniform
+        passed = running_sum(target.allocation)[:-1] <= view.uniform
         return _forced(view, goal, jnp.arange(len(view.pulls)) == passed.sum()), target.level
 
 
@@ -77,14 +78,14 @@ class UCB(Allocator):
 
     def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
         bonus = self.exploration * jnp.sqrt(2 * jnp.log(view.step) / view.pulls)
-        return first_best(view.means + bonus), view.level
+        return any_best(view.means + bonus, view.uniform), view.level
 
 
 class Uniform(Allocator):
-    """Pull the arms in turn."""
+    """Pull a least pulled arm."""
 
     def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
-        return first_best(-view.pulls), view.level
+        return any_best(-view.pulls, view.uniform), view.level
 
 
 class NaiveLCB(Allocator):
@@ -105,7 +106,7 @@ class NaiveLCB(Allocator):
         means, stds = self.bounds(view, on_mean, on_std)
         # Cold: a bound jumps at each pull of a rarely pulled arm.
         target = solve(means, stds, goal.w, goal.lambda_min)
-        return first_best(_lag(view, target.allocation)), view.level
+        return any_best(_lag(view, target.allocation), view.uniform), view.level
 
 
 class NaiveUCB(NaiveLCB):
@@ -133,4 +134,4 @@ def _lag(view: View, allocation: Arms) -> Arms:
 def _forced(view: View, goal: Goal, scores: Arms) -> Int[Array, ""]:
     """The best-scoring arm, unless the least pulled one has under eta·√t pulls."""
     starved = view.pulls.min() ** 2 < goal.eta**2 * view.step
-    return first_best(jnp.where(starved, -view.pulls, scores))
+    return any_best(jnp.where(starved, -view.pulls, scores), view.uniform)

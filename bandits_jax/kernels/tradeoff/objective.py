@@ -3,8 +3,18 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from bandits_jax.errors import require_shape
+from bandits_jax.kernels.totals import Total
+
 Arms = Float[Array, " arms"]
 Scalar = Float[Array, ""] | float
+
+
+def require_arms(**arrays: Arms) -> None:
+    """Each must have one entry for each arm."""
+    arms = jnp.size(next(iter(arrays.values())))
+    for name, array in arrays.items():
+        require_shape(name, array, arms)
 
 
 def average_reward(allocation: Arms, means: Arms) -> Float[Array, ""]:
@@ -24,6 +34,7 @@ def objective(allocation: Arms, means: Arms, stds: Arms, w: Scalar) -> Float[Arr
     >>> round(float(objective(half, jnp.array([1.0, 3.0]), jnp.array([1.0, 1.0]), 0.5)), 4)
     0.2929
     """
+    require_arms(allocation=allocation, means=means, stds=stds)
     ignored = (allocation == 0) & (w == 1)
     error = estimation_error(allocation, jnp.where(ignored, 0, stds))
     return w * average_reward(allocation, means) - (1 - w) * error
@@ -31,20 +42,33 @@ def objective(allocation: Arms, means: Arms, stds: Arms, w: Scalar) -> Float[Arr
 
 def concavity(stds: Arms, w: Scalar) -> Float[Array, ""]:
     """alpha: the objective is this strongly concave on the whole simplex."""
+    require_arms(stds=stds)
     return 3 * (1 - w) * stds.min() / (4 * len(stds))
 
 
 def smoothness(stds: Arms, w: Scalar, lambda_min: Scalar) -> Float[Array, ""]:
     """beta: the objective is this smooth where every share is at least `lambda_min` > 0."""
+    require_arms(stds=stds)
     return 3 * (1 - w) * stds.max() / (4 * len(stds) * jnp.asarray(lambda_min) ** 2.5)
 
 
-def ranking_errors(estimates: Arms, means: Arms) -> tuple[Float[Array, ""], Float[Array, ""]]:
-    """The DCG lost by ranking the arms on `estimates`, and their mean displacement (RankErr).
+def ranking_errors(
+    errors: Arms, luck: Arms, means: Arms, remainders: Arms | float = 0.0
+) -> tuple[Float[Array, ""], Float[Array, ""]]:
+    """The DCG lost by ranking the arms on means + errors, and their mean displacement (RankErr).
 
-    Arms with equal means may stand in any order among themselves at no cost.
+    Arms with equal means may stand in any order among themselves at no cost. Arms with equal
+    estimates are ranked by `luck`.
     """
-    ranked, ideal = means[jnp.argsort(-estimates)], -jnp.sort(-means)
+
+    def exactly(extra: Arms | float) -> tuple[Arms, Arms]:
+        """Keys that put means + extra in falling order, even where float32 would round it."""
+        total = Total.of(means).plus(extra)
+        return -jnp.asarray(total.lost), -total.value
+
+    truth = exactly(remainders)
+    order = jnp.lexsort((luck, *exactly(remainders + errors)))
+    ranked, ideal = means[order], -jnp.sort(-means)
     places = jnp.arange(len(means))
-    rightful = jnp.argsort(jnp.argsort(-ranked))
+    rightful = jnp.argsort(jnp.lexsort([key[order] for key in truth]))
     return ((ideal - ranked) / jnp.log(places + 2.0)).sum(), jnp.abs(rightful - places).mean()

@@ -13,8 +13,10 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import full_precision, repeat, scan_steps, with_rows
+from bandits_jax.errors import require, require_shape
 from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.kernels.draws import keys_at, subkey
+from bandits_jax.kernels.totals import Total
 from bandits_jax.kernels.tradeoff import objective, solver
 from bandits_jax.kernels.tradeoff.arms import AnyArms
 from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View
@@ -25,27 +27,24 @@ LONGEST_STRETCH = 512
 
 
 class Estimates(NamedTuple):
-    """Welford's running moments of each arm."""
+    """Welford's running moments of each arm's deviations, in its own unit."""
 
     pulls: Arms
-    means: Arms
-    squares: Arms
-    lost: Arms
-    """Kahan's correction to `squares`, which float32 needs over millions of steps."""
+    errors: Arms
+    """How far the mean of the rewards is from the true one. Being near 0, it keeps its digits."""
+    squares: Total
     level: Float[Array, ""]
 
     @property
     def stds(self) -> Arms:
-        return jnp.sqrt(jnp.maximum(self.squares, 0) / jnp.maximum(self.pulls - 1, 1))
+        return jnp.sqrt(jnp.maximum(self.squares.value, 0) / jnp.maximum(self.pulls - 1, 1))
 
-    def after(self, arm: Int[Array, ""], reward: Float[Array, ""], level: Array) -> "Estimates":
+    def after(self, arm: Int[Array, ""], deviation: Float[Array, ""], level: Array) -> "Estimates":
         pulled = jnp.arange(len(self.pulls)) == arm
         pulls = self.pulls + pulled
-        surprise = jnp.where(pulled, reward - self.means, 0)
-        means = self.means + surprise / jnp.maximum(pulls, 1)
-        added = surprise * (reward - means) + self.lost
-        squares = self.squares + added
-        return Estimates(pulls, means, squares, added - (squares - self.squares), level)
+        surprise = jnp.where(pulled, deviation - self.errors, 0)
+        errors = self.errors + surprise / jnp.maximum(pulls, 1)
+        return Estimates(pulls, errors, self.squares.plus(surprise * (deviation - errors)), level)
 
 
 class Trial(NamedTuple):
@@ -79,26 +78,32 @@ def simulate_tradeoff(
 
     A tuple of stops fixes the program's length, which makes it faster, most of all on a GPU.
     """
-    history = _history(key, jax.tree.map(jnp.asarray, arms), allocators, goal, stops)
-    pulls, means, stds = (
+    arms = type(arms)._make(map(jnp.asarray, arms))
+    require_shape("means", arms.means, None)
+    require_shape("stds", arms.stds, len(arms.means))
+    history = _history(key, arms, allocators, goal, stops)
+    pulls, errors, stds = (
         stack_rows({k: jnp.moveaxis(v[i], 0, -2) for k, v in history.items()}, sorted(history), 2)
         for i in range(3)
     )
 
-    def measure(pulls: Arms, means: Arms, stds: Arms) -> tuple[Array, ...]:
+    def measure(pulls: Arms, errors: Arms, stds: Arms) -> tuple[Array, ...]:
         shares = pulls / pulls.sum()
         return (
             objective.average_reward(shares, arms.means),
             objective.estimation_error(shares, arms.stds),
             solver.regret(shares, arms.means, arms.stds, goal.w),
             shares,
-            solver.solve(means, stds, goal.w, goal.lambda_min).allocation,
+            solver.solve(arms.means + errors, stds, goal.w, goal.lambda_min).allocation,
         )
 
-    over_time = jax.vmap(jax.vmap(measure))(pulls, means, stds)
-    ranking = jax.vmap(objective.ranking_errors, (0, None))(means[:, -1], arms.means)
-    # An arm outside the range pulls nothing, which shows in the total.
-    return Trial._make((*over_time, *ranking, pulls[:, -1].sum(1) == stops[-1]))
+    over_time = jax.vmap(jax.vmap(measure))(pulls, errors, stds)
+    luck = jax.random.uniform(subkey(key, "ranking"), arms.means.shape)
+    ranking = jax.vmap(lambda x: objective.ranking_errors(x, luck, arms.means, arms.remainders))(
+        errors[:, -1]
+    )
+    # An arm outside the range pulls nothing, which shows in the totals, as stops out of order do.
+    return Trial._make((*over_time, *ranking, (pulls.sum(2) == jnp.asarray(stops)[None]).all(1)))
 
 
 def _history(
@@ -108,12 +113,17 @@ def _history(
     goal: Goal,
     stops: Int[Array, " points"] | tuple[int, ...],
 ) -> dict[str, tuple[Float[Array, "points ... arms"], ...]]:
-    """Each allocator's pulls, means and deviations at each stop."""
+    """Each allocator's pulls, its errors in the means, and its estimated deviations, at each stop."""
     length, stretches = _stretches(stops)
     ends, count = jnp.asarray(stops), len(arms.means)
 
     def seen(states: dict[str, Estimates]) -> Any:
-        return {label: (x.pulls, x.means, x.stds) for label, x in states.items()}
+        in_units = jax.vmap(jnp.multiply, (-1, 0), -1)
+        units = jnp.broadcast_to(arms.units, count)
+        return {
+            k: (x.pulls, in_units(x.errors, units), in_units(x.stds, units))
+            for k, x in states.items()
+        }
 
     def play_stretch(_: Int[Array, ""], carry: Any) -> Any:
         states, history, done, point = carry
@@ -137,7 +147,7 @@ def _history(
             point + (done == ends[point]),
         )
 
-    fresh = Estimates(*(jnp.zeros(count),) * 4, jnp.zeros(()))
+    fresh = Estimates(jnp.zeros(count), jnp.zeros(count), Total.of(jnp.zeros(count)), jnp.zeros(()))
     states = {label: over_variants(entry, lambda _: fresh) for label, entry in allocators.items()}
     blank = jax.tree.map(lambda x: jnp.zeros((len(ends), *x.shape)), seen(states))
     zero = jnp.zeros((), ends.dtype)
@@ -147,9 +157,11 @@ def _history(
 def _stretches(stops: Int[Array, " points"] | tuple[int, ...]) -> tuple[int, int | Int[Array, ""]]:
     """The most steps to play at once, and how many such stretches reach every stop."""
     if not isinstance(stops, tuple):
+        require_shape("stops", jnp.asarray(stops), None)
         gaps = jnp.diff(jnp.asarray(stops), prepend=0)
         return DRAWS_TO_A_KEY, jnp.maximum((gaps - 1) // DRAWS_TO_A_KEY + 1, 1).sum()
-    steps = [max(b - a, 1) for a, b in itertools.pairwise((0, *stops))]
+    steps = [b - a for a, b in itertools.pairwise((0, *stops))]
+    require(min(steps, default=0) > 0, "stops", stops, "increasing steps, from 1")
     usual = statistics.median_high(steps)
     length = math.ceil(usual / math.ceil(usual / LONGEST_STRETCH))
     return length, sum(math.ceil(gap / length) for gap in steps)
@@ -178,8 +190,9 @@ def _pull(
 ) -> Estimates:
     count = len(state.pulls)
     pulls = jnp.maximum(state.pulls, 1)  # keeps the choices that the sweeps discard finite
-    view = View((done + 1).astype(float), pulls, state.means, state.stds, state.level, uniform)
+    means, stds = arms.means + arms.units * state.errors, arms.units * state.stds
+    view = View((done + 1).astype(float), pulls, means, stds, state.level, uniform)
     arm, level = allocator.choose(view, goal)
     sweeping = done < 2 * count
     arm = jnp.where(sweeping, done % count, arm)
-    return state.after(arm, arms.reward(arm, noise), jnp.where(sweeping, 0, level))
+    return state.after(arm, arms.deviation(arm, noise), jnp.where(sweeping, 0, level))

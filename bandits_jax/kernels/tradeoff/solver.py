@@ -12,7 +12,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from bandits_jax.kernels.tradeoff.objective import Arms, Scalar
+from bandits_jax.errors import require_shape
+from bandits_jax.kernels.tradeoff.objective import Arms, Scalar, require_arms
 
 COLD_PASSES = 6
 WARM_PASSES = 4
@@ -64,7 +65,11 @@ def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar = 
     >>> [round(share, 4) for share in shares.tolist()]
     [0.2, 0.8]
     """
-    return _optimum(*(jnp.asarray(x, float) for x in (means, stds, w, lambda_min)))
+    means, stds, w, lambda_min = (jnp.asarray(x, float) for x in (means, stds, w, lambda_min))
+    require_arms(means=means, stds=stds)
+    require_shape("w", w)
+    require_shape("lambda_min", lambda_min)
+    return _optimum(means, stds, w, lambda_min)
 
 
 def regret(allocation: Arms, means: Arms, stds: Arms, w: Scalar) -> Float[Array, ""]:
