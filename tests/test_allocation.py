@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
+from bandits_jax.kernels.tradeoff import solver
 from bandits_jax.kernels.tradeoff.objective import ranking_errors
-from bandits_jax.kernels.tradeoff.solver import regret
 from bandits_jax.settings import FIVE_MEANS, FIVE_STDS
 from tests import oracle
 
 MEANS, STDS = np.array(FIVE_MEANS), np.array(FIVE_STDS)
 solve = jax.jit(jax.vmap(bj.optimal_allocation))
+
+
+def regret(allocation, means, stds, w):
+    return solver.regret(allocation, solver.solve(means, stds, w, 0.0), means, stds, w)
 
 
 @pytest.mark.parametrize(

@@ -198,9 +198,9 @@ def test_results_of_format_version_1_open_whole():
     assert rewards.dims == ("seed", "delta", "learner") and rewards.shape == (3, 2, 5)
 
 
-def test_an_unfinished_sweep_of_format_version_1_resumes(tmp_path, watched):
+def test_an_unfinished_tradeoff_of_format_version_1_opens_and_is_not_extended(tmp_path):
     shutil.copytree(FORMAT_1 / "unfinished", tmp_path / "x")
-    resumed = run(out=tmp_path / "x")
-    assert watched.seeds == list(range(8, 40))
+    with pytest.raises(bj.StorageError, match=r"tradeoff behaved otherwise.*\n.*behaviour_version"):
+        run(out=tmp_path / "x")
     stored = xr.load_dataset(next((FORMAT_1 / "unfinished" / "chunks").iterdir()))
-    xr.testing.assert_equal(resumed.regret[:8], stored.regret)
+    xr.testing.assert_equal(bj.load_results(tmp_path / "x"), stored)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
 from bandits_jax.backend import elementwise, stored
 
@@ -25,6 +25,16 @@ def keys_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> PRNGKeyArray:
 def open_uniform(key: PRNGKeyArray, shape: tuple[int, ...]) -> Float[Array, "..."]:
     """Uniform draws whose logarithm is finite and negative."""
     return jax.random.uniform(key, shape, minval=1e-30)
+
+
+def bits_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> UInt32[Array, "2 n"]:
+    """Two random words for each index, for the price of one hash: those of its own key."""
+    return jax.random.key_data(keys_at(key, indices)).T[:2]
+
+
+def uniform_from(bits: UInt32[Array, "..."]) -> Float[Array, "..."]:
+    """Strictly between 0 and 1, and the same with and without x64."""
+    return ((bits >> 9).astype(float) + 0.5) / 2**23
 
 
 class BetaNoise(NamedTuple):

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, UInt32
 
+from bandits_jax.kernels.draws import uniform_from
 from bandits_jax.kernels.tradeoff.objective import Arms
 
 
@@ -23,8 +24,8 @@ class GaussianArms(NamedTuple):
     def units(self) -> Arms:
         return self.stds
 
-    def noise(self, key: PRNGKeyArray, steps: int) -> Float[Array, " steps"]:
-        return jax.random.normal(key, (steps,))
+    def noise(self, bits: UInt32[Array, " steps"]) -> Float[Array, " steps"]:
+        return 2**0.5 * jax.lax.erf_inv(2 * uniform_from(bits) - 1)
 
     def deviation(self, arm: Int[Array, ""], noise: Float[Array, ""]) -> Float[Array, ""]:
         return noise
@@ -42,8 +43,8 @@ class BernoulliArms(NamedTuple):
     def units(self) -> float:
         return 1.0
 
-    def noise(self, key: PRNGKeyArray, steps: int) -> Float[Array, " steps"]:
-        return jax.random.uniform(key, (steps,))
+    def noise(self, bits: UInt32[Array, " steps"]) -> Float[Array, " steps"]:
+        return uniform_from(bits)
 
     def deviation(self, arm: Int[Array, ""], noise: Float[Array, ""]) -> Float[Array, ""]:
         return (noise < self.means[arm]) - self.means[arm]
@@ -63,8 +64,8 @@ class ResampledArms(NamedTuple):
     def units(self) -> Arms:
         return self.stds
 
-    def noise(self, key: PRNGKeyArray, steps: int) -> Int[Array, " steps"]:
-        return jax.random.randint(key, (steps,), 0, 2**31 - 1)
+    def noise(self, bits: UInt32[Array, " steps"]) -> Int[Array, " steps"]:
+        return (bits >> 1).astype(int)
 
     def deviation(self, arm: Int[Array, ""], noise: Int[Array, ""]) -> Float[Array, ""]:
         return self.deviations[self.starts[arm] + noise % self.counts[arm]]

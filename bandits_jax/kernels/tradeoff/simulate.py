@@ -9,21 +9,19 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import full_precision, repeat, scan_steps, with_rows
 from bandits_jax.errors import require, require_shape
 from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
-from bandits_jax.kernels.draws import keys_at, subkey
+from bandits_jax.kernels.draws import bits_at, subkey, uniform_from
 from bandits_jax.kernels.totals import Total
 from bandits_jax.kernels.tradeoff import objective, solver
 from bandits_jax.kernels.tradeoff.arms import AnyArms
 from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View
 from bandits_jax.kernels.tradeoff.objective import Arms
 
-DRAWS_TO_A_KEY = 64
-LONGEST_STRETCH = 512
+USUAL_STRETCH, LONGEST_STRETCH = 64, 256
 
 
 class Estimates(NamedTuple):
@@ -87,17 +85,22 @@ def simulate_tradeoff(
         for i in range(3)
     )
 
-    def measure(pulls: Arms, errors: Arms, stds: Arms) -> tuple[Array, ...]:
+    def measure(_: None, seen: tuple[Arms, Arms, Arms]) -> tuple[None, tuple[Array, ...]]:
+        pulls, errors, stds = seen
         shares = pulls / pulls.sum()
-        return (
+        return None, (
             objective.average_reward(shares, arms.means),
             objective.estimation_error(shares, arms.stds),
-            solver.regret(shares, arms.means, arms.stds, goal.w),
+            solver.regret(shares, best, arms.means, arms.stds, goal.w),
             shares,
             solver.solve(arms.means + errors, stds, goal.w, goal.lambda_min).allocation,
         )
 
-    over_time = jax.vmap(jax.vmap(measure))(pulls, errors, stds)
+    def measure_row(*history: Float[Array, "points arms"]) -> tuple[Array, ...]:
+        return scan_steps(measure, None, history, len(stops), arms.means.shape)[1]
+
+    best = solver.solve(arms.means, arms.stds, goal.w, 0.0)
+    over_time = jax.vmap(measure_row)(pulls, errors, stds)
     luck = jax.random.uniform(subkey(key, "ranking"), arms.means.shape)
     ranking = jax.vmap(lambda x: objective.ranking_errors(x, luck, arms.means, arms.remainders))(
         errors[:, -1]
@@ -127,7 +130,9 @@ def _history(
 
     def play_stretch(_: Int[Array, ""], carry: Any) -> Any:
         states, history, done, point = carry
-        drawn, steps = _draws(key, arms, done, length), jnp.minimum(length, ends[point] - done)
+        earlier, steps = done + jnp.arange(length), jnp.minimum(length, ends[point] - done)
+        for_reward, for_choice = bits_at(subkey(key, "steps"), earlier)
+        drawn = earlier, arms.noise(for_reward), uniform_from(for_choice)
 
         def advance(entry: Allocator | Variants, state: Estimates) -> Estimates:
             def step(state: Estimates, draws: tuple[Array, ...]) -> tuple[Estimates, None]:
@@ -159,24 +164,12 @@ def _stretches(stops: Int[Array, " points"] | tuple[int, ...]) -> tuple[int, int
     if not isinstance(stops, tuple):
         require_shape("stops", jnp.asarray(stops), None)
         gaps = jnp.diff(jnp.asarray(stops), prepend=0)
-        return DRAWS_TO_A_KEY, jnp.maximum((gaps - 1) // DRAWS_TO_A_KEY + 1, 1).sum()
+        return USUAL_STRETCH, jnp.maximum((gaps - 1) // USUAL_STRETCH + 1, 1).sum()
     steps = [b - a for a, b in itertools.pairwise((0, *stops))]
     require(min(steps, default=0) > 0, "stops", stops, "increasing steps, from 1")
     usual = statistics.median_high(steps)
     length = math.ceil(usual / math.ceil(usual / LONGEST_STRETCH))
     return length, sum(math.ceil(gap / length) for gap in steps)
-
-
-def _draws(
-    key: PRNGKeyArray, arms: AnyArms, done: Int[Array, ""], length: int
-) -> tuple[Array, ...]:
-    """For each of the next steps: the steps before it, its reward's noise, and a uniform draw."""
-    first, skipped = jnp.divmod(done, DRAWS_TO_A_KEY)
-    keys = keys_at(key, first + jnp.arange(math.ceil((length - 1) / DRAWS_TO_A_KEY) + 1))
-    noise = jax.vmap(lambda k: arms.noise(subkey(k, "rewards"), DRAWS_TO_A_KEY))(keys)
-    uniform = jax.vmap(lambda k: jax.random.uniform(subkey(k, "choices"), (DRAWS_TO_A_KEY,)))(keys)
-    drawn = (lax.dynamic_slice_in_dim(x.ravel(), skipped, length) for x in (noise, uniform))
-    return done + jnp.arange(length), *drawn
 
 
 def _pull(

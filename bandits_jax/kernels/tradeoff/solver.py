@@ -72,9 +72,13 @@ def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar = 
     return _optimum(means, stds, w, lambda_min)
 
 
-def regret(allocation: Arms, means: Arms, stds: Arms, w: Scalar) -> Float[Array, ""]:
-    """f(λ*) - f(λ), as a sum of non-negative terms, so that tiny regrets keep their digits."""
-    best = solve(means, stds, w, 0.0)
+def regret(
+    allocation: Arms, best: Solution, means: Arms, stds: Arms, w: Scalar
+) -> Float[Array, ""]:
+    """f(λ*) - f(λ), as a sum of non-negative terms, so that tiny regrets keep their digits.
+
+    `best` is the solution with no least share.
+    """
     # By the KKT conditions, what one more unit of share costs each arm in reward.
     prices = w * (means.max() - means) + best.level * (1 - w) * stds.max() / (2 * len(means))
     actual, ideal = jnp.sqrt(allocation), jnp.sqrt(best.allocation)
