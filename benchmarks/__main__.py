@@ -37,11 +37,12 @@ if __name__ == "__main__":
         type=Path,
         help="a script to time too; it takes ARMS EXPERTS SEEDS DELTAS and prints runs_per_s=RATE",
     )
+    parser.add_argument("--backend", default="auto", help="the form that h100 compiles")
     arguments = parser.parse_args()
     if arguments.suites[:1] == ["h100"]:
         if len(arguments.suites) != 2:
             parser.error("h100 takes one folder")
-        h100.h100(Path(arguments.suites[1]))
+        h100.h100(Path(arguments.suites[1]), arguments.backend)
         parser.exit()
     chosen = SUITES if arguments.suites == ["all"] else arguments.suites or ["shapes"]
     if unknown := set(chosen) - set(SUITES):

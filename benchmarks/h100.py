@@ -59,13 +59,13 @@ def compile_for_h100(
     return lower_chunk(job, plan).compile().as_text(), plan.chunk_seeds * job.runs
 
 
-def h100(folder: Path) -> None:
+def h100(folder: Path, backend: str = "auto") -> None:
     cases = [(f"cdm_{k}_{n}", "cdm", PAPER, {"arms": k, "experts": n}) for k, n in SHAPES]
     folder.mkdir(parents=True, exist_ok=True)
     for name, experiment, learners, keys in [
         *cases,
         ("tradeoff", "tradeoff", "forcing_balance", {}),
     ]:
-        text, runs = compile_for_h100(experiment, learners, **keys)
+        text, runs = compile_for_h100(experiment, learners, backend=backend, **keys)
         (path := folder / f"{name}_{runs}.hlo").write_text(text, "utf-8")
         print(path, flush=True)

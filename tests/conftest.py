@@ -14,8 +14,21 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
 os.environ |= {"JAX_NUM_CPU_DEVICES": "4", "JAX_NUMPY_RANK_PROMOTION": "raise"}
 bj.setup()
+# These test the machinery around the kernels, and count on four devices.
+ON_CPU = ("sweeps", "machines", "stopping", "folders", "cli", "h100")
 
 COMMAND = [sys.executable, "-m", "bandits_jax"]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def cpu_where_needed(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.stem.removeprefix("test_") in ON_CPU:
+            patch.setenv("JAX_PLATFORMS", "cpu")
+            from jax import devices  # only now, because JAX reads the settings above on import
+
+            patch.setattr("jax.local_devices", lambda: devices("cpu"))
+        yield
 
 
 @pytest.fixture

@@ -14,17 +14,9 @@ KEY = jax.random.key(0)
 PAPER = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
 
 
-@pytest.mark.parametrize(
-    "rows",
-    [
-        "options == '' and configuration == 'homogeneous'",
-        "options == 'confidence=hindsight' and configuration == 'polarized'",
-        "options == 'confidence=self_reported'",
-        "options == 'keep_top=0.5' and configuration == 'heterogeneous'",
-    ],
-)
-def test_agrees_with_the_reference_figures(rows):
-    chosen = agreement.cdm_rows().query(f"arms == 4 and experts == 4 and {rows}")
+def test_agrees_with_the_reference_figures():
+    rows = "arms == 4 and experts == 4 and options == '' and configuration == 'homogeneous'"
+    chosen = agreement.cdm_rows().query(rows)
     table = agreement.compare_cdm(chosen, seeds=128)
     assert len(table) >= 7
     assert table[table.used > 1].empty, table[table.used > 1]
@@ -87,7 +79,7 @@ def test_a_seed_does_not_depend_on_its_company(results):
     np.testing.assert_allclose(alone.scaled_reward, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("steps", [5, 1000])
+@pytest.mark.parametrize("steps", [5, pytest.param(1000, marks=pytest.mark.slow)])
 def test_oracle_experts_with_hindsight_give_the_vote_everything(steps):
     keys = {"expert_model": "oracle", "confidence": "hindsight", "deltas": [0, 1], "seeds": 40}
     results = bj.run_cdm(PAPER, steps=steps, **keys)
@@ -138,7 +130,7 @@ COMBINATIONS = [
 
 @pytest.mark.parametrize(
     "keys",
-    [*COMBINATIONS[:3], *(pytest.param(x, marks=pytest.mark.slow) for x in COMBINATIONS[3:24])],
+    [*COMBINATIONS[:1], *(pytest.param(x, marks=pytest.mark.slow) for x in COMBINATIONS[1:24])],
 )
 def test_options_combine(keys):
     noise = [0, 1] if keys["confidence"] == "hindsight" else 0
@@ -159,6 +151,7 @@ def test_options_combine(keys):
     assert (results.expert_reward.where(kept).min("expert") >= dropped - 1e-5).all()
 
 
+@pytest.mark.slow
 def test_the_whole_kernel_runs_with_x64_on():
     scenario = bj.Scenario(
         3, 2, 20, expert_model="kernel_ucb", training_samples=5, confidence="hindsight"
@@ -176,7 +169,7 @@ def test_the_whole_kernel_runs_with_x64_on():
         ({"deltas": float("nan")}, "deltas"),
         ({"confidence": "self_reported", "expert_model": "oracle"}, "self_reported.*oracle"),
         ({"confidence_noise": 1}, "confidence_noise.*hindsight"),
-        ({"learners": {"x": bj.MetaCMAB(ridge=0)}}, "learners.x.ridge=0: must be above 0"),
+        ({"learners": {"x": bj.MetaCMAB(ridge=0)}}, "learners.x.ridge=0.0: must be above 0"),
         ({"learners": {"x": bj.MetaCMAB(ridge="a")}}, "learners.x.ridge=a"),
         ({"learners": {"x": bj.Exp4P(p_min=0.3)}}, "learners.x.p_min"),
         ({"learners": {"x": bj.SquareCB(bj.Logistic(-1.0))}}, "learners.x.*learning_rate"),

@@ -86,6 +86,7 @@ def test_one_failed_job_leaves_the_others_usable(cli, tmp_path):
     assert [float(x.w[0]) for x in bj.load_sweep(tmp_path / "x")] == [0.1, 0.9]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_launchers_match_one_plain_job(cli, tmp_path, launcher):
     cli(*QUICK, "-m", "first_seed=0,8", f"launcher={launcher}", "out=x")

@@ -4,6 +4,7 @@ import importlib.util
 import math
 import re
 
+import jax
 import pytest
 
 import bandits_jax as bj
@@ -20,11 +21,6 @@ pytestmark = [
 LEARNERS = {x: x for x in catalog.learner_configs("cdm")} | {"own": Perceptron(rate=[0.1, 1.0])}
 ALLOCATORS = list(catalog.learner_configs("tradeoff"))
 KERNEL = "mosaic_gpu"
-
-
-@pytest.fixture(autouse=True)
-def no_gpu(monkeypatch):
-    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
 
 
 def compiled(experiment, learners, **keys):
@@ -105,8 +101,6 @@ def test_the_checks_see_a_wait_and_a_coarse_product():
 
 class Careless(bj.Learner):
     def act(self, state, round, noise):
-        import jax
-
         scores = jax.numpy.matmul(round.advice.T, round.advice, precision="default")
         scores = jax.lax.while_loop(lambda x: x.sum() > 1, lambda x: x / 2, scores)
         return bj.greedy(scores.max(0)), None

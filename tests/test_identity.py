@@ -1,6 +1,5 @@
 """Seeds join only if the same computation made them."""
 
-import functools
 import shutil
 import subprocess
 import sys
@@ -12,9 +11,9 @@ import numpy as np
 import optax
 import pytest
 import xarray as xr
-from jax.extend.core import Primitive
 
 import bandits_jax as bj
+from bandits_jax import backend
 from bandits_jax.results.identity import fingerprints_of
 from bandits_jax.settings import CdmSettings, TradeoffSettings
 from bandits_jax.sweeps import behaviour, fingerprint
@@ -182,18 +181,13 @@ def test_the_probe_is_the_same_in_every_release():
     np.testing.assert_allclose(probe[-4:], [0.544883, 0.319495, 0.658573, 0.0], rtol=1e-4)
 
 
-def test_the_form_of_our_own_primitives_does_not_count():
-    def traced(form):
-        primitive, rule = Primitive("ours"), functools.partial(bj.greedy)
-        primitive.def_abstract_eval(lambda x, **_: x)
-        jaxpr = jax.make_jaxpr(form)(1.0)
+def test_the_form_of_the_kernels_does_not_count():
+    def digest(form, operation):
+        with bj.use_backend(form):
+            return fingerprint.Program(lambda _: operation(jnp.ones((2, 2))), [bj.WMV()]).digest
 
-        def probe(learner):
-            return primitive.bind(jnp.ones(2), rule=rule, other=lambda: 0, jaxpr=jaxpr)
-
-        return fingerprint.Program(probe, [bj.WMV()]).digest
-
-    assert traced(jnp.sin) == traced(jnp.cos)
+    assert digest("cpu", backend.sum_last) == digest("gpu", backend.sum_last)
+    assert digest("cpu", backend.sum_last) != digest("cpu", backend.max_last)
 
 
 class Intricate(bj.Learner):
@@ -247,6 +241,7 @@ def test_versions_name_real_classes_and_pass_to_subclasses(monkeypatch):
     assert behaviour.version_of(bj.WMV()) == before[1]
 
 
+@pytest.mark.slow
 def test_a_users_learner_saved_by_0_2_0_resumes_only_if_its_seeds_come_out_the_same(
     tmp_path, monkeypatch
 ):

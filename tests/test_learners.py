@@ -127,6 +127,7 @@ def test_constant_advice_favours_no_arm(name):
     np.testing.assert_allclose(np.bincount(arms[:, 0]) / 4000, 0.25, atol=0.03)
 
 
+@pytest.mark.slow
 def test_a_run_saved_halfway_and_restored_equals_one_played_straight():
     tasks, problem = random_tasks(1000, 5, 3), bj.Problem(3, 5, 1000)
 
@@ -222,6 +223,7 @@ def test_deferred_updates_of_a_wide_model_match_a_direct_solve():
     np.testing.assert_allclose(spreads @ spreads.T, np.linalg.inv(precision), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["exp4p", "exp4ix", "exp4ix_inverted", "meta_mab", "pooled_cmab"])
 def test_a_million_steps_with_a_perfect_expert_stay_finite(name):
     tasks, problem = random_tasks(1000, 2, 3), bj.Problem(3, 2, 1_000_000)
@@ -233,6 +235,7 @@ def test_a_million_steps_with_a_perfect_expert_stay_finite(name):
     assert np.isfinite(LEARNERS[name].expert_weights(played.states[name], problem)).all()
 
 
+@pytest.mark.slow
 def test_every_learner_runs_with_x64_on():
     with jax.enable_x64():
         tasks = random_tasks(30, 5, 3)

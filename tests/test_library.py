@@ -59,7 +59,11 @@ def test_only_the_back_end_and_the_planning_of_chunks_know_the_device():
     planners = {"machine.py", "plan.py", "chunks.py", "cdm_memory.py"}
     for path in PACKAGE.rglob("*.py"):
         words = ["optimization_barrier", "default_backend", "platform_dependent", "xla_"]
-        words += [] if path.name in planners else [".platform ", "is_cpu", "VECTOR_WIDTH"]
+        words += (
+            []
+            if path.name in planners
+            else ["device.platform", "].platform", "is_cpu", "VECTOR_WIDTH"]
+        )
         text = path.read_text("utf-8").replace("xla_bridge", "")
         assert "backend" in path.parts or not [x for x in words if x in text], path
 
@@ -111,6 +115,7 @@ def test_new_seeds_deltas_and_hyperparameters_cause_no_new_trace(caplog):
     assert "on_device" not in caplog.text
 
 
+@pytest.mark.slow
 def test_a_list_of_values_runs_as_labelled_variants_on_the_same_draws():
     learners = {
         "ts": bj.LinTS(ridge=[1, 10], spread=[0.1, 0.3]),

@@ -48,15 +48,14 @@ def test_no_allocator_favours_an_arm_for_its_place():
     assert (abs(found.mean("seed") - 1 / 3) < 4 * found.std("seed") / 1000**0.5).all()
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(x, marks=pytest.mark.slow) for x in range(1, 8))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(8))
 def test_float32_agrees_with_x64_on_long_random_instances(seed):
     rng = np.random.default_rng(seed)
     arms, scale = rng.integers(2, 6), 10.0 ** rng.integers(-8, 9)
     keys = {
         "w": [0, rng.random()],
-        "steps": 3_000_000 if seed else 300_000,
+        "steps": 3_000_000,
         "curve_points": 1,
         "seeds": 8,
     }
@@ -70,7 +69,7 @@ def test_float32_agrees_with_x64_on_long_random_instances(seed):
     with jax.enable_x64():
         double = bj.run_tradeoff(learners, **keys).allocation
     error = np.hypot(single.std("seed"), double.std("seed")) / 8**0.5
-    assert (abs(single.mean("seed") - double.mean("seed")) <= 6 * error + 1e-5).all()
+    assert (abs(single.mean("seed") - double.mean("seed")) <= 4 * error + 1e-5).all()
 
 
 @pytest.mark.slow

@@ -117,6 +117,7 @@ def sizes(monkeypatch):
     return found
 
 
+@pytest.mark.slow
 def test_chunks_shrink_when_the_device_runs_out_of_memory(sizes):
     def refuse(size):
         if size > 20:
@@ -130,6 +131,7 @@ def test_chunks_shrink_when_the_device_runs_out_of_memory(sizes):
         run(chunk_seeds=40, devices=1)
 
 
+@pytest.mark.slow
 def test_chunks_shrink_when_they_prove_slow(sizes, monkeypatch):
     monkeypatch.setattr(stream, "LONGEST_CHUNK_SECONDS", 0.5)
     sizes.before = lambda size: time.sleep(size == 64)

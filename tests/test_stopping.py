@@ -14,7 +14,10 @@ from tests.conftest import COMMAND
 pytestmark = pytest.mark.slow
 SEEDS = 3000
 # It would save nothing by itself for ten minutes.
-JOB = f"tradeoff learners=ucb steps=100000 curve_points=2 chunk_seeds=2 devices=1 seeds={SEEDS} save_every=600 out=x"
+JOB = (
+    "tradeoff learners=ucb steps=100000 curve_points=2 chunk_seeds=2 devices=1 "
+    f"seeds={SEEDS} save_every=600 out=x"
+)
 
 
 def until(condition):

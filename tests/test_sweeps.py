@@ -75,9 +75,10 @@ def test_a_stopped_job_resumes_with_its_recorded_chunk_size(unfinished, watched)
     assert not (unfinished / "chunks").exists()
 
 
-def test_a_job_begun_with_large_chunks_resumes_with_smaller_ones(unfinished):
-    resumed = run(out=unfinished, chunk_seeds=1)
-    assert '"chunk_seeds": 1' in resumed.attrs["run"]
+def test_a_job_begun_with_large_chunks_resumes_with_smaller_ones(unfinished, caplog):
+    with caplog.at_level("INFO", "bandits_jax"):
+        resumed = run(out=unfinished, chunk_seeds=1)
+    assert "1 seeds to a chunk" in caplog.text
     np.testing.assert_allclose(resumed.regret, run().regret, rtol=1e-4)
 
 
@@ -166,8 +167,9 @@ def test_split_jobs_merge_on_load(tmp_path):
         bj.load_sweep(tmp_path)
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(10, marks=pytest.mark.slow)])
-def test_a_job_killed_at_random_moments_ends_as_if_left_alone(tmp_path, cli, kills):
+@pytest.mark.slow
+def test_a_job_killed_at_random_moments_ends_as_if_left_alone(tmp_path, cli):
+    kills = 10
     seeds = 800 * kills
     words = (
         f"tradeoff learners=ucb steps=200 curve_points=4 chunk_seeds=2 seeds={seeds} out=x".split()

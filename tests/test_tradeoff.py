@@ -36,6 +36,7 @@ def test_both_confidence_bound_methods_fail_as_known():
     assert_regrets(two.sel(w=0.95), "naive_lcb", {1000: (5.8e-4, 1e-4), 10_000: (5.6e-5, 3e-6)})
 
 
+@pytest.mark.slow
 def test_the_synthetic_instance_gives_the_known_table():
     keys = catalog.read_conf("instance", "synthetic64") | {"curve_points": 1, "seeds": 32}
     found = bj.run_tradeoff(["forcing_balance"], **keys).sel(w=0.95).squeeze()

@@ -77,7 +77,7 @@ def scan_steps(
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Scan(Operation):
-    """The loop under `maps` vmaps, from a count, constants, state and draws to state and outputs."""
+    """The loop under `maps` vmaps: (count, constants, state, draws) to (state, outputs)."""
 
     step: TracedStep
     sizes: tuple[int, ...]

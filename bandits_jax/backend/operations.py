@@ -96,7 +96,7 @@ class _WithRows(Operation):
     axis: int = 0
 
     def form(self, backend: str) -> Callable[..., Leaves]:
-        return lambda *operands: [lax.dynamic_update_slice_in_dim(*operands, self.axis)]
+        return lambda x, rows, first: [lax.dynamic_update_slice_in_dim(x, rows, first, self.axis)]
 
     def mapped(self, operands: Sequence[Array], axes: Sequence[Any]) -> tuple[Leaves, list[Any]]:
         if axes[2] is not None:

@@ -34,7 +34,7 @@ def gpus() -> list[str]:
 
 
 def supervise() -> int:
-    """Run this command anew, and return its status. On a signal to stop, its jobs save before it ends.
+    """Run this command anew, and return its status. Told to stop, it lets its jobs save first.
 
     It gets a session of its own, since a launcher that hears Ctrl-C kills its workers at once.
     """

@@ -41,7 +41,7 @@ def play_tasks(
     block: int = 100,
 ) -> Played:
     """Play the tasks as they stand, or in `order`; `.earned` has each step's expected reward."""
-    tasks = Tasks(*(x if x is None else jnp.asarray(x) for x in tasks))
+    tasks = Tasks._make(x if x is None else jnp.asarray(x) for x in tasks)
     count = problem.steps if order is None else len(tasks.advice)
     for name, array in tasks._asdict().items():
         if array is not None:

@@ -1,4 +1,4 @@
-"""Turning every way of asking a job to stop into Ctrl-C, and keeping them from cutting a save short."""
+"""Treating every signal to stop like Ctrl-C, and keeping them from cutting a save short."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""What this process may use: the machine's cores, memory and GPUs, less what is withheld from it."""
+"""The cores, memory and GPUs that this process is allowed."""
 
 import math
 import os

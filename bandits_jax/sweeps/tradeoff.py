@@ -132,7 +132,7 @@ def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
         simulate_tradeoff, key, inputs.arms, inputs.allocators, stops=stops
     )
 
-    def at_weight(w: Float[Array, ""]) -> dict[str, Array]:
+    def at_weight(w: Any) -> dict[str, Array]:
         trial = simulate(dataclasses.replace(inputs.goal, w=w))
         measures = trial._asdict() | {"rescaled_regret": trial.regret * np.sqrt(stops)[None]}
         measures["rel_dcg"] = jnp.where(ideal_dcg > 0, trial.lost_dcg / ideal_dcg, jnp.nan)

@@ -56,7 +56,7 @@ def in_place_if(
     function: Callable[[Leaves], Leaves], due: Bool[Array, ""], *state: Array
 ) -> Leaves:
     """A loop of at most one turn changes the state in place; `cond` would copy it every time."""
-    after = lax.while_loop(lambda x: x[0], lambda x: (False, function(x[1])), (due, list(state)))
+    after = lax.while_loop(lambda x: x[0], lambda x: (~x[0], function(x[1])), (due, list(state)))
     return after[1]
 
 

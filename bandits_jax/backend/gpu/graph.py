@@ -98,7 +98,7 @@ class Graph:
         return None
 
     def _fused(self, a: Elements, b: Elements) -> Elements | None:
-        """Fused here and not by the compiler, so that an element rounds alike wherever it is made."""
+        """Fused here, not by the compiler, so that an element rounds alike wherever it is made."""
         for product, addend in ((a, b), (b, a)):
             if factors := self.factors(product):
                 return self.map("fma", FLOAT, *factors, addend)

@@ -22,6 +22,9 @@ LEAST_WARPS = 2
 """With fewer on a multiprocessor, the reference loop is faster."""
 
 
+_constant: Callable[[Any, Any], Any] = arith.constant  # type: ignore[assignment]
+
+
 def _ptx(instruction: str) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         places = ", ".join(f"${i}" for i in range(len(operands) + 1))
@@ -53,7 +56,7 @@ ON_INTEGERS: dict[str, Callable[..., Any]] = {
     "mul": arith.muli,
     "div": arith.divsi,
     "rem": arith.remsi,
-    "neg": lambda x: arith.subi(arith.constant(x.type, 0), x),
+    "neg": lambda x: arith.subi(_constant(x.type, 0), x),
     "max": arith.maxsi,
     "min": arith.minsi,
     "abs": functions.absi,
@@ -137,7 +140,7 @@ class _Writer:
         program, values = self.program, self.values
         before, inside, after = program.sections()
         self._write_all(before)
-        turns = arith.index_cast(self.index, memref.load(count, [arith.constant(self.index, 0)]))
+        turns = arith.index_cast(self.index, memref.load(count, [_constant(self.index, 0)]))
 
         @mgpu.fori(turns, [values[start] for start, _ in program.carried.values()])
         def loop(index: Any, carried: list[Any]) -> list[Any]:
@@ -159,7 +162,7 @@ class _Writer:
         given = self.program.dtype(sources[0]) if sources else dtype
         match name:
             case "constant":
-                return arith.constant(result, np.frombuffer(detail, dtype).item())
+                return _constant(result, np.frombuffer(detail, dtype).item())
             case "run" | "lane":
                 return getattr(self, name)
             case "in_lanes":
@@ -177,12 +180,12 @@ class _Writer:
             case "sync":
                 return mgpu.utils.warp_barrier()
             case "exchange":
-                return mgpu.utils.shfl_bfly(*operands, detail)
+                return mgpu.utils.shfl_bfly(operands[0], detail)
             case "select":
                 return arith.select(*operands)
             case "convert" if dtype == BOOL:
-                zero = arith.constant(self.types[given], 0.0 if given == FLOAT else 0)
-                return _compare("ne", given, *operands, zero)
+                zero = _constant(self.types[given], 0.0 if given == FLOAT else 0)
+                return _compare("ne", given, operands[0], zero)
             case "convert":
                 return CONVERSIONS[given, dtype](result, *operands)
             case _ if name in COMPARISONS:
@@ -192,10 +195,10 @@ class _Writer:
         return ON_INTEGERS[name](*operands)
 
     def _integer(self, value: int) -> Any:
-        return arith.constant(self.types[INT], value)
+        return _constant(self.types[INT], value)
 
     def _place(self, at: Any, offset: int) -> Any:
-        return arith.addi(arith.index_cast(self.index, at), arith.constant(self.index, offset))
+        return arith.addi(arith.index_cast(self.index, at), _constant(self.index, offset))
 
     def _in_global(self, at: Any, array: int, offset: int) -> tuple[Any, list[Any]]:
         return self.arrays[array], [self._place(at, offset)]

@@ -159,7 +159,8 @@ class _Rules:
     def apply(self, equation: JaxprEqn, operands: list[Elements]) -> Any:
         name, options, graph = equation.primitive.name, equation.params, self.graph
         operands = [np.asarray(x) for x in operands]
-        result, types = equation.outvars[0].aval, tuple(x.aval for x in equation.invars)
+        result: Any = equation.outvars[0].aval
+        types: tuple[Any, ...] = tuple(x.aval for x in equation.invars)
         if equation.primitive is operation_p:
             traced = written_out(options["operation"], "reference", types)
             return replay_closed(traced, operands, self.apply, self.constant)
@@ -184,7 +185,7 @@ class _Rules:
                 starts = dict(enumerate(operands[1:]))
                 return self._window(operands[0], corner, starts, result.shape)
             case "gather":
-                return self._gather(*operands, result, **options)
+                return self._gather(operands[0], operands[1], result, **options)
             case _ if name in REDUCTIONS:
                 return graph.reduce(REDUCTIONS[name], operands[0], tuple(options["axes"]))
             case _ if all(str(x.dtype) in ARITHMETIC.get(name, ()) for x in types):

@@ -97,7 +97,8 @@ class Draws(NamedTuple):
 
     values: Float[Array, "*steps arms"]
     luck: Float[Array, "*steps"]
-    estimates: Along | Float[Array, "experts arms"]
+    estimates: Any
+    """[experts, arms] in a step; a block has its steps along the middle axis."""
     deviations: Float[Array, "*steps experts #arms"] | None
 
 

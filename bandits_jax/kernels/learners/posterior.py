@@ -90,8 +90,10 @@ def observe(
         lax.dynamic_update_index_in_dim(deferred.right, spread, waiting, 0),
         deferred.shift + gain * error * direction,
     )
-    state, waiting = periodically(_applied, (mean, root, deferred), waiting + 1, DEFERRED_STEPS)
-    return Posterior(*state, waiting)
+    (mean, root, deferred), waiting = periodically(
+        _applied, (mean, root, deferred), waiting + 1, DEFERRED_STEPS
+    )
+    return Posterior(mean, root, deferred, waiting)
 
 
 def weights(posterior: Posterior) -> Float[Array, " features"]:

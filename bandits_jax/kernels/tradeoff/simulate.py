@@ -116,7 +116,7 @@ def _history(
     goal: Goal,
     stops: Int[Array, " points"] | tuple[int, ...],
 ) -> dict[str, tuple[Float[Array, "points ... arms"], ...]]:
-    """Each allocator's pulls, its errors in the means, and its estimated deviations, at each stop."""
+    """Each allocator's pulls, errors in the means, and estimated deviations at each stop."""
     length, stretches = _stretches(stops)
     ends, count = jnp.asarray(stops), len(arms.means)
 
@@ -135,7 +135,7 @@ def _history(
         drawn = earlier, arms.noise(for_reward), uniform_from(for_choice)
 
         def advance(entry: Allocator | Variants, state: Estimates) -> Estimates:
-            def step(state: Estimates, draws: tuple[Array, ...]) -> tuple[Estimates, None]:
+            def step(state: Estimates, draws: tuple[Array, Array, Array]) -> tuple[Estimates, None]:
                 return over_variants(
                     entry, functools.partial(_pull, arms, goal, *draws), state
                 ), None
