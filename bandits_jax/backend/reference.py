@@ -48,7 +48,7 @@ def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array)
         after, outputs = results[: len(state)], results[len(state) :]
         if whole and groups * size == length:
             return after, outputs
-        select = functools.partial(jnp.where, index < count)
+        select: Any = functools.partial(jnp.where, index < count)
         return list(map(select, after, state)), [select(x, jnp.zeros_like(x)) for x in outputs]
 
     def play_group(state: Leaves, indices: Int[Array, " size"]) -> tuple[Leaves, Leaves]:

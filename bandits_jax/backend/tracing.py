@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -89,7 +88,7 @@ class TracedStep:
         """For each result, the operands that can reach it in any number of steps."""
 
         def rule(equation: JaxprEqn, operands: list[frozenset[int]]) -> Any:
-            joined = functools.reduce(operator.or_, operands, frozenset())
+            joined = frozenset[int]().union(*operands)
             return (
                 [joined] * len(equation.outvars) if equation.primitive.multiple_results else joined
             )

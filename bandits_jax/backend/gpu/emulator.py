@@ -49,7 +49,7 @@ def launch(
 def _require_syncs(program: Program) -> None:
     """Loads and stores of shared memory must have a sync between them, around the loop too."""
     before, inside, after = program.sections()
-    since_sync = set()
+    since_sync: set[str] = set()
     for value in before + inside + inside + after:
         name = program.instructions[value].name
         since_sync = set() if name == "sync" else since_sync | {name}
@@ -69,7 +69,7 @@ def _run(program: Program, runs: int, types: Sequence[Any], count: Any, given: A
             threads.run(inside)
             threads.values |= {x: threads.values[end] for x, (_, end) in program.carried.items()}
         threads.run(after)
-    return results  # type: ignore[return-value]
+    return results
 
 
 class _Threads:
