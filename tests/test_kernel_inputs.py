@@ -18,7 +18,7 @@ def play(problem=PROBLEM, order=None, **changes):
 
 
 def stream(steps, problem=PROBLEM):
-    rounds = jax.vmap(lambda x: bj.Round.of(problem, x))(TASKS.advice[steps])
+    rounds = bj.Round.of(problem, TASKS.advice[steps])
     return bj.Step(rounds, TASKS.rewards[steps], TASKS.rewards[steps])
 
 
@@ -102,6 +102,41 @@ def test_derivatives_pass_through_the_kernels(experts, differentiate):
     with bj.use_backend("reference"):
         low, high = map(jax.jit(earned), (2.9, 3.1))
     np.testing.assert_allclose(jax.jit(differentiate(earned))(3.0), (high - low) / 0.2, rtol=0.01)
+
+
+def test_a_learners_own_derivative_rule_is_kept():
+    @jax.custom_jvp
+    def frozen(x):
+        return x
+
+    frozen.defjvp(lambda x, change: (x[0], 0 * change[0]))
+
+    class Frozen(Soft):
+        def act(self, state, round, noise):
+            return Soft(frozen(self.sharpness)).act(state, round, noise)
+
+    def earned(sharpness, kind):
+        return bj.play(KEY, PROBLEM, {"x": kind(sharpness)}, stream).earned["x"].sum()
+
+    slope = jax.jit(jax.grad(earned), static_argnums=1)
+    assert slope(3.0, Frozen) == 0 != slope(3.0, Soft)
+
+
+@pytest.mark.parametrize("experts", [3, 100])
+def test_stepping_a_learner_outside_jit_compiles_nothing_after_the_first_step(experts, caplog):
+    problem = bj.Problem(2, experts, 9)
+    round = bj.Round.of(problem, np.full((experts, 2), 0.6))
+
+    def step():
+        for learner in (bj.MetaCMAB(), bj.MetaMAB()) if experts == 3 else (bj.MetaCMAB(),):
+            state = learner.init(problem)
+            _, memo = learner.act(state, round, learner.noise(KEY, problem))
+            learner.update(state, round, memo, jnp.array(0), jnp.array(1.0))
+
+    step()
+    with jax.log_compiles():
+        step()
+    assert "Compiling" not in caplog.text
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, get_args
 
@@ -57,6 +58,8 @@ class Operation:
 
     Its derivatives are those of its reference form.
     """
+
+    is_loop = False
 
     def form(self, backend: str) -> Callable[..., Leaves]:
         raise NotImplementedError
@@ -117,12 +120,13 @@ operation_p.multiple_results = True
 
 
 @operation_p.def_impl
-def _run(*operands: Any, **options: Any) -> Leaves:
+def _run(*operands: Any, operation: Operation, backend: Backend) -> Leaves:
+    """Outside `jit`, only a loop is worth compiling."""
+    if not operation.is_loop:
+        return operation.form("reference")(*operands)
+    bound = functools.partial(operation_p.bind, operation=operation, backend=backend)
     with jax.disable_jit(False):
-        return _jitted(*operands, **options)
-
-
-_jitted = jax.jit(operation_p.bind, static_argnames=("operation", "backend"))
+        return jax.jit(bound)(*operands)
 
 
 @operation_p.def_abstract_eval

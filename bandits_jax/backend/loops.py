@@ -15,7 +15,7 @@ from bandits_jax.backend.batch import Batched, cut_to, over_runs
 from bandits_jax.backend.cpu import loop as cpu
 from bandits_jax.backend.forms import Forms, Leaves, Operation, varying_axes
 from bandits_jax.backend.gpu import loop as gpu
-from bandits_jax.backend.tracing import TracedStep, bind, replay
+from bandits_jax.backend.tracing import TracedStep
 
 Count = int | Int[Array, ""]
 
@@ -85,6 +85,7 @@ class Scan(Operation):
     """Whether every step is played."""
     orders: tuple[tuple[int, ...], ...]
     maps: int = 0
+    is_loop = True
 
     def form(self, backend: str) -> Callable[..., Leaves]:
         def run(count: Array, *arrays: Array) -> Leaves:
@@ -152,7 +153,7 @@ def repeat(body: Callable[[Int[Array, ""], Any], Any], carry: Any, turns: Count)
     leaves, structure = jax.tree.flatten(carry)
 
     def turn(constants: Leaves, index: Array, leaves: Leaves) -> Leaves:
-        return replay(traced.jaxpr, [*constants, *leaves, index], bind)
+        return jax.core.eval_jaxpr(traced.jaxpr, constants, *leaves, index)
 
     def as_while(constants: Leaves, leaves: Leaves) -> Leaves:
         def advance(carry: tuple[Array, Leaves]) -> tuple[Array, Leaves]:
@@ -181,13 +182,16 @@ def periodically(
     (due,) = reference.Due(period)(waited)
     leaves, structure = jax.tree.flatten(state)
 
+    tidied = _when(tidy, structure)(due, *leaves)
+    return jax.tree.unflatten(structure, tidied), jnp.where(due, 0, waited)
+
+
+@functools.cache  # or each call outside `jit` would compile its branch again
+def _when(tidy: Callable[[Any], Any], structure: Any) -> Forms:
     def tidied(leaves: Leaves) -> Leaves:
         return jax.tree.leaves(tidy(jax.tree.unflatten(structure, leaves)))
 
-    when = Forms(
-        {
-            "reference": lambda due, *leaves: lax.cond(due, tidied, list, list(leaves)),
-            "cpu": functools.partial(cpu.in_place_if, tidied),
-        }
-    )
-    return jax.tree.unflatten(structure, when(due, *leaves)), jnp.where(due, 0, waited)
+    def in_plain_jax(due: Array, *leaves: Array) -> Leaves:
+        return lax.cond(due, tidied, list, list(leaves))
+
+    return Forms({"reference": in_plain_jax, "cpu": functools.partial(cpu.in_place_if, tidied)})

@@ -9,7 +9,8 @@ from jax.extend.core import Jaxpr, JaxprEqn, Literal
 
 from bandits_jax.backend.forms import operation_p
 
-CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
+OWN_DERIVATIVES = ("custom_jvp_call", "custom_vjp_call")
+"""Calls that only a rule may write out, since that loses their derivatives."""
 Rule = Callable[[JaxprEqn, list[Any]], Any]
 Constant = Callable[[Any, Any], Any]
 
@@ -17,7 +18,7 @@ Constant = Callable[[Any, Any], Any]
 def replay(
     jaxpr: Jaxpr, arguments: Sequence[Any], rule: Rule, constant: Constant = lambda x, _: x
 ) -> list[Any]:
-    """Run `jaxpr` on its constants and inputs, with `rule` for each equation that is no call.
+    """Run `jaxpr` on its constants and inputs, with `rule` for each equation but `jit`.
 
     `constant(value, type)` makes the operands that stand for literals.
     """
@@ -28,8 +29,8 @@ def replay(
 
     for equation in jaxpr.eqns:
         operands = read(equation.invars)
-        if field := CALLS.get(equation.primitive.name):
-            result = replay_closed(equation.params[field], operands, rule, constant)
+        if equation.primitive.name == "jit":
+            result = replay_closed(equation.params["jaxpr"], operands, rule, constant)
         else:
             result = rule(equation, operands)
         results = result if equation.primitive.multiple_results else [result]

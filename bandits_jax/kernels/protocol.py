@@ -1,6 +1,7 @@
 """What a learner sees, and what it must provide."""
 
 import dataclasses
+import functools
 import numbers
 from typing import Any, Self
 
@@ -64,6 +65,8 @@ class Round:
     ) -> Self:
         """A round in which absent experts' rows hold neutral advice and confidence."""
         advice = jnp.asarray(advice, float)
+        if advice.ndim == 3:  # a block of rounds
+            return jax.vmap(functools.partial(cls.of, problem))(advice, present, confidence, ids)
         mask = None if present is None else jnp.asarray(present, bool)
         trust = None if confidence is None else jnp.asarray(confidence, float)
         if trust is not None and trust.ndim == 1:

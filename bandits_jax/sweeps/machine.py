@@ -37,5 +37,5 @@ def require_memory(what: str, needed: float, available: float, keys: str) -> Non
     if needed > available:
         raise InputError(
             f"{what} about {needed / 1e9:.3g} GB of memory and {available / 1e9:.3g} GB "
-            f"is available: lower {keys}"
+            f"is available: allow more, or lower {keys}"
         )

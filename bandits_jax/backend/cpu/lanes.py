@@ -17,7 +17,7 @@ from jaxtyping import Array
 from bandits_jax.backend import tracing
 from bandits_jax.backend.cpu.sums import LONGEST_WRITTEN_OUT, combine
 from bandits_jax.backend.forms import operation_p, written_out
-from bandits_jax.backend.tracing import Rule, replay_closed
+from bandits_jax.backend.tracing import OWN_DERIVATIVES, Rule, replay_closed
 
 ELEMENTWISE = frozenset(
     """abs add add_any and clamp convert_element_type div eq exp ge gt integer_pow le log log1p
@@ -42,6 +42,8 @@ def fill(x: Array, shape: Shape, lanes: int) -> Array:
 
 def _apply(equation: Any, operands: list[Any], lanes: int) -> Any:
     name, options = equation.primitive.name, equation.params
+    if name in OWN_DERIVATIVES:
+        return replay_closed(options["call_jaxpr"], operands, rule(lanes))
     if equation.primitive is operation_p:
         types = tuple(variable.aval for variable in equation.invars)
         return replay_closed(written_out(options["operation"], "cpu", types), operands, rule(lanes))

@@ -22,7 +22,7 @@ from bandits_jax.backend.gpu.graph import (
     UnsupportedError,
 )
 from bandits_jax.backend.gpu.program import ARITHMETIC
-from bandits_jax.backend.tracing import TracedStep, replay, replay_closed
+from bandits_jax.backend.tracing import OWN_DERIVATIVES, TracedStep, replay, replay_closed
 
 REDUCTIONS = {f"reduce_{x}": x for x in ("max", "min", "and", "or")} | {
     "reduce_sum": "add",
@@ -164,6 +164,8 @@ class _Rules:
         if equation.primitive is operation_p:
             traced = written_out(options["operation"], "reference", types)
             return replay_closed(traced, operands, self.apply, self.constant)
+        if name in OWN_DERIVATIVES:
+            return replay_closed(options["call_jaxpr"], operands, self.apply, self.constant)
         if name in REARRANGEMENTS:
             return REARRANGEMENTS[name](*operands, **options)
         if name in DEFINITIONS:
