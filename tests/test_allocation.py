@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
+from bandits_jax.kernels.totals import Total
 from bandits_jax.kernels.tradeoff import solver
 from bandits_jax.kernels.tradeoff.objective import ranking_errors
 from bandits_jax.settings import FIVE_MEANS, FIVE_STDS
@@ -127,14 +128,17 @@ def test_the_optimum_has_the_right_gradient(floor, stds):
 
 
 def test_ranking_errors_on_paper():
-    means, luck = jnp.array([3.0, 2.0, 1.0]), jnp.array([0.5, 0.9, 0.1])
-    lost, displacement = ranking_errors(jnp.array([1.0, 3.0, 2.0]) - means, luck, means)
+    def errors(estimates, means, remainders=0.0):
+        exactly = (Total.of(jnp.array(x, float)).plus(remainders) for x in (estimates, means))
+        return ranking_errors(*exactly, jnp.array([0.5, 0.9, 0.1]))
+
+    lost, displacement = errors([1, 3, 2], [3, 2, 1])
     assert lost == pytest.approx(1 / np.log(2) + 1 / np.log(3) - 2 / np.log(4))
     assert displacement == pytest.approx(4 / 3)
-    assert ranking_errors(jnp.array([1.0, 2.0]), luck[:2], jnp.array([5.0, 5.0])) == (0, 0)
+    assert errors([1, 2, 3], [5, 5, 5]) == (0, 0)
     # Equal estimates go by luck: third, first, second.
-    assert ranking_errors(-means, luck, means)[1] == pytest.approx(4 / 3)
+    assert errors([0, 0, 0], [3, 2, 1])[1] == pytest.approx(4 / 3)
     # Float32 holds the last two means as one number, and the remainders tell them apart.
-    far, remainders = jnp.array([0, -1e6, -1e6]), jnp.array([0, 0, 0.01])
-    assert ranking_errors(jnp.array([0, 0.005, 0]), luck, far, remainders)[1] == 0
-    assert ranking_errors(jnp.array([0, 0.02, 0]), luck, far, remainders)[1] == pytest.approx(2 / 3)
+    far, remainders = [0, -1e6, -1e6], jnp.array([0, 0, 0.01])
+    assert errors(far, far, remainders)[1] == 0
+    assert errors([0, 1 - 1e6, -1e6], far, remainders)[1] == pytest.approx(2 / 3)

@@ -29,12 +29,12 @@ def compiled(experiment, learners, **keys):
 
 def waits(text):
     """The loops and branches for which the host must read a value from the device."""
-    lines = re.findall(r".* (?:while|conditional)\(.*", text)
+    lines = [x for x in text.splitlines() if " while(" in x or " conditional(" in x]
     return [line for line in lines if "known_trip_count" not in line]
 
 
 def coarse_products(text):
-    lines = re.findall(r".*(?: dot\(|__cublas\$).*", text)
+    lines = [x for x in text.splitlines() if " dot(" in x or "__cublas$" in x]
     assert lines
     return [x for x in lines if not re.search(r'highest,highest|"HIGHEST","HIGHEST"', x)]
 

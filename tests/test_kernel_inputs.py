@@ -61,12 +61,32 @@ def trial(arms, stops):
         (lambda: bj.optimal_allocation(THREE, THREE, THREE / 2), "w has"),
         (lambda: trial(bj.GaussianArms(THREE, TWO), (9,)), "stds"),
         (lambda: trial(bj.GaussianArms(TWO, TWO), (9, 8)), "stops"),
+        (lambda: bj.optimal_allocation(THREE, THREE, 1.5), "w=1.5"),
+        (lambda: bj.optimal_allocation(THREE, THREE, 0.5, 0.4), "lambda_min=0.4"),
+        (
+            lambda: bj.Round.of(PROBLEM, TASKS.advice[0]).add(jnp.ones((5, 5)), jnp.ones(5)),
+            "amounts",
+        ),
         (lambda: bj.use_backend("cuda"), "backend=cuda"),
     ],
 )
 def test_sizes_and_names_that_disagree_are_refused(call, message):
     with pytest.raises(bj.InputError, match=message):
         jax.make_jaxpr(call)()
+
+
+def test_a_round_adds_whole_rows_of_those_present():
+    round = bj.Round.of(bj.Problem(3, 3, 5), jnp.ones((3, 3)), [True, True, False])
+    assert round.add(jnp.zeros((3, 3)), jnp.ones((3, 3))).tolist() == [[1] * 3, [1] * 3, [0] * 3]
+
+
+def test_an_allocator_that_returns_only_an_arm_is_told_so():
+    class Bare(bj.Allocator):
+        def choose(self, view, goal):
+            return view.pulls.argmin()
+
+    with pytest.raises(bj.LearnerError, match="must return two scalars"):
+        bj.run_tradeoff({"x": Bare()})
 
 
 def test_indices_out_of_range_make_a_run_invalid():

@@ -42,6 +42,29 @@ def test_outcomes_far_from_the_best_arm_keep_their_spread(tmp_path):
     np.testing.assert_allclose(found, 0.5, atol=0.01)
 
 
+def test_bernoulli_arms_within_rounding_of_one_keep_their_error_and_optimum():
+    misses = np.array([1e-8, 1e-9, 2e-8])
+    keys = {"rewards": "bernoulli", "w": [0, 1], "steps": 300, "seeds": 4, "curve_points": 1}
+    results = bj.run_tradeoff(["uniform"], means=1 - misses, **keys)
+    np.testing.assert_allclose(results.error, np.sqrt(3 * misses).mean(), rtol=1e-5)
+    np.testing.assert_allclose(1 - results.reward, misses.mean(), rtol=1e-5)
+    np.testing.assert_allclose(results.optimal_allocation.sel(w=1), [0, 1, 0], atol=1e-6)
+
+
+class Spy(bj.Allocator):
+    def choose(self, view, goal):
+        """The last arm only while the estimates are just what the outcomes showed."""
+        unshifted = (abs(view.means - 7) < 1e-3).all()
+        return jnp.where(unshifted & (jnp.ptp(view.centred) == 0), 1, 0), view.level
+
+
+def test_allocators_see_true_means_and_exact_ties(tmp_path):
+    rows = ["a,7"] * 9000 + ["a,8"] + ["b,7"] * 7000 + ["b,3"]
+    (tmp_path / "x.csv").write_text("\n".join(["arm,outcome", *rows]))
+    results = bj.run_tradeoff({"x": Spy()}, outcomes=tmp_path / "x.csv", steps=20, seeds=4)
+    np.testing.assert_allclose(results.allocation.squeeze(), [[0.1, 0.9]] * 4)
+
+
 def test_no_allocator_favours_an_arm_for_its_place():
     keys = {"rewards": "bernoulli", "means": [0.002] * 3, "steps": 2000, "curve_points": 1}
     found = bj.run_tradeoff(seeds=1000, **keys).allocation.squeeze()

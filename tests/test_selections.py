@@ -44,14 +44,26 @@ def select_seeds(results, rng):
         (results.isel(seed=slice(start, None)), np.arange(start, SEEDS)),
         (results.sel(seed=some), some),
         (results.where(results.seed.isin(some), drop=True), some),
+        (results.where(results.seed.isin(some)), some),
         (results.isel(seed=again), again),
         (results.isel(seed=shuffled), shuffled),
-    ][rng.integers(5)]
+    ][rng.integers(6)]
 
 
 def student(values):
     reach = scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(values)
     return [np.mean(values) - reach, np.mean(values) + reach]
+
+
+def test_where_selects_without_dropping_and_scattered_masks_are_refused(cdm, replay):
+    masked, picked = cdm.where(cdm.seed > 5), cdm.isel(seed=slice(6, None))
+    np.testing.assert_allclose(
+        *(bj.compare(x, "meta_cmab", "wmv")["sem"] for x in (masked, picked))
+    )
+    rest = bj.gains_over_vote(replay.where(replay.learner != "wmv"))
+    assert rest.equals(bj.gains_over_vote(replay.drop_sel(learner="wmv")))
+    with pytest.raises(bj.InputError, match="scattered"):
+        bj.summarize(cdm.where(cdm.reward > 0.5))
 
 
 def band_of(figure, index):

@@ -36,6 +36,14 @@ def test_text_is_read_as_written(saved, name, encoding):
     assert panel.experts == [name] and len(panel.notes) == 1
 
 
+def test_the_line_under_a_markdown_header_is_no_task(saved):
+    text = (
+        "| task | worker | label | gold |\n|---|:---|---|---|\n| 1 | w | a | a |\n| 2 | w | a | b |"
+    )
+    panel = read(saved(text.encode()))
+    assert panel.experts == ["w"] and right(panel) == [1, 0]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_only_accent_may_come_late_and_a_code_page_is_reported(saved, encoding):
     rows = "".join(f"{t},w,0,{t % 2}\n" for t in range(30_000))

@@ -43,6 +43,8 @@ def supervise() -> int:
         signal.signal(number, lambda number, _: received.append(number))
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {FOLDER: folder, GPUS: " ".join(visible_gpus())}
+        # Workers that are killed leave their semaphores to be cleared, which needs no warning.
+        environment.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
         command = [sys.executable, *sys.orig_argv[1:]]
         launcher = subprocess.Popen(command, env=environment, start_new_session=True)
         while launcher.poll() is None and not received:

@@ -108,16 +108,21 @@ class Round:
         """Advice less the neutral advice: zero for absent experts."""
         return self.advice - self.problem.neutral_advice
 
-    def gather(self, per_expert: Float[Array, " experts"]) -> Float[Array, " rows"]:
+    def gather(self, per_expert: Float[Array, "experts ..."]) -> Float[Array, "rows ..."]:
         """The entries that belong to this round's rows."""
         return per_expert if self.ids is None else per_expert[self.ids]
 
     def add(
-        self, per_expert: Float[Array, " experts"], per_row: Float[Array, " rows"]
-    ) -> Float[Array, " experts"]:
+        self, per_expert: Float[Array, "experts ..."], per_row: Float[ArrayLike, "rows ..."]
+    ) -> Float[Array, "experts ..."]:
         """Add each present row's amount to its expert's entry."""
-        per_row = jnp.where(self.present, per_row, 0)
-        return per_expert + per_row if self.ids is None else per_expert.at[self.ids].add(per_row)
+        if jnp.ndim(per_row):
+            require_shape(
+                "amounts", jnp.asarray(per_row), len(self.advice), *[None] * (per_expert.ndim - 1)
+            )
+        present = jnp.expand_dims(self.present, range(1, per_expert.ndim))
+        amounts = jnp.where(present, per_row, 0)
+        return per_expert + amounts if self.ids is None else per_expert.at[self.ids].add(amounts)
 
     def credit(self, per_expert: Total, per_row: Float[Array, " rows"]) -> Total:
         """`add`, for a sum that must keep its digits."""

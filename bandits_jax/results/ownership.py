@@ -99,6 +99,8 @@ def _is_our_summary(path: Path) -> bool:
     with contextlib.suppress(OSError, ValueError, csv.Error), path.open(encoding="utf-8") as file:
         rows = csv.DictReader(file)
         if {"learner", "metric", "mean", "std", "sem", "seeds"} <= set(rows.fieldnames or ()):
-            means = [row["mean"] for row in rows if row["mean"]]
-            return bool(means) and all(FLOAT_FORMAT % float(mean) == mean for mean in means)
+            cells = list(rows)
+            whole = all(None not in row and (row["seeds"] or "").isdigit() for row in cells)
+            means = [row["mean"] for row in cells if row["mean"]]
+            return whole and bool(means) and all(FLOAT_FORMAT % float(x) == x for x in means)
     return False

@@ -22,6 +22,7 @@ def as_selected(results: xr.Dataset) -> xr.Dataset:
     """`results` with every axis in place, and nothing that describes seeds it does not hold."""
     if "seed" not in results.coords:
         raise InputError("these results have no seed coordinate: select seeds without drop=True")
+    results = _without_masked(results)
     if empty := [dim for dim in AXES if results.sizes.get(dim) == 0]:
         raise InputError(f"the selection holds no {empty[0]}")
     whole = _has_all_seeds(results)
@@ -35,6 +36,21 @@ def as_selected(results: xr.Dataset) -> xr.Dataset:
             results[name + MEAN] = mean = curves.mean("seed", skipna=False)
             results[name + SQUARES] = ((curves - mean) ** 2).sum("seed", skipna=False)
     return results.drop_vars(CROSSOVER, errors="ignore").assign({COUNT: results.sizes["seed"]})
+
+
+def _without_masked(results: xr.Dataset) -> xr.Dataset:
+    """`where` leaves what it masks in place, as NaN, unless it is told to drop it."""
+    names = [name for name in results.attrs["metrics"].split() if name in results]
+    if not names or not results[names[0]].isnull().any():
+        return results
+    for dim in set(AXES) & set(results[names[0]].dims):
+        results = results.dropna(dim, how="all", subset=names[:1])
+    if results[names[0]].isnull().any():
+        raise InputError(
+            f"the selection masks {names[0]} in scattered places: "
+            "select whole seeds, learners, Δ or w"
+        )
+    return results
 
 
 def _has_all_seeds(results: xr.Dataset) -> bool:

@@ -90,7 +90,7 @@ def add_chunk(job: Job, tally: Tally, seeds: range, outputs: Any) -> Tally:
     if not valid.all():
         seed, row = np.argwhere(~valid)[0]
         raise LearnerError(
-            f"learner {job.lineup.rows[row]!r} gave NaN or no valid distribution over the arms "
+            f"learner {job.lineup.rows[row]!r} gave NaN or no valid choice among the arms "
             f"at seed {seeds[seed]}, so the job stopped; bandits_jax.check_learner may say why"
         )
     curves = {}

@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from bandits_jax.kernels.protocol import Learner, Problem, Round
-from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View
+from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View, choice_of
 from bandits_jax.sweeps.behaviour import is_built_in
 
 Probe = Callable[[Any], Float[Array, " figures"]]
@@ -61,9 +61,11 @@ def allocator_probe(arms: int, goal: Goal) -> Probe:
         def choice(draws: Float[Array, "4 arms"]) -> Array:
             # From a few pulls of each arm to thousands.
             pulls = jnp.floor(2 + draws[0] * 10 ** (1 + 3 * draws[3, 0]))
-            view = View(pulls.sum() + 1, pulls, draws[1], draws[2], jnp.zeros(()), draws[3, 1])
+            view = View(
+                pulls.sum() + 1, pulls, draws[1], draws[2], jnp.zeros(()), draws[3, 1], draws[1]
+            )
             aim = Goal(0.9 * draws[3, -1], jnp.array(goal.eta), jnp.array(0.0), goal.warm)  # type: ignore[arg-type]
-            return jnp.asarray(allocator.choose(view, aim)[0], float)
+            return jnp.asarray(choice_of(allocator, view, aim)[0], float)
 
         chosen = jax.vmap(choice)(_draws(VIEWS * 4 * arms).reshape(VIEWS, 4, arms))
         return jnp.sin(chosen).reshape(STEPS, -1).sum(1)

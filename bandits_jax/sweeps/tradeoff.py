@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
 from typing import Any
 
 import jax
@@ -14,16 +13,20 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 from bandits_jax.backend.cpu.loop import is_narrow
 from bandits_jax.errors import require
 from bandits_jax.kernels.algorithm import Algorithm
-from bandits_jax.kernels.tradeoff.arms import AnyArms, BernoulliArms, GaussianArms, ResampledArms
+from bandits_jax.kernels.tradeoff.arms import (
+    AnyArms,
+    Exact,
+    GaussianArms,
+)
 from bandits_jax.kernels.tradeoff.learners import Goal
 from bandits_jax.kernels.tradeoff.simulate import checkpoints, simulate_tradeoff
 from bandits_jax.kernels.tradeoff.solver import optimal_allocation
-from bandits_jax.settings import FIVE_MEANS, FIVE_STDS, TradeoffSettings
+from bandits_jax.settings import TradeoffSettings
 from bandits_jax.sweeps.job import Job
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
 from bandits_jax.sweeps.probes import allocator_probe
 from bandits_jax.sweeps.runner import Out, run_job
-from bandits_jax.tables.outcomes import read_outcomes
+from bandits_jax.sweeps.tradeoff_arms import instance_of
 
 MAX_ARMS = 1024
 OVER_TIME = ("regret", "rescaled_regret", "reward", "error")
@@ -33,6 +36,7 @@ ALLOCATIONS = ("allocation", "estimated_allocation")
 
 class Inputs(Algorithm):
     arms: AnyArms
+    exact: Exact
     allocators: dict[str, Any]
     goal: Goal
     weights: Float[ArrayLike, " w"]
@@ -48,7 +52,7 @@ def run_tradeoff(
 
 
 def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
-    arms, truth, offset, identity = _arms(settings)
+    arms, exact, truth, offset, identity = instance_of(settings)
     count, steps, least = truth.sizes["arm"], settings.steps, settings.lambda_min
     source = "outcomes" if settings.outcomes else "means"
     require(2 <= count <= MAX_ARMS, source, f"({count} arms)", f"2 to {MAX_ARMS} arms")
@@ -70,7 +74,7 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
         settings,
         lineup,
         _one_seed,
-        Inputs(arms, lineup.entries, goal, weights, np.array(max(ideal_dcg, 0)), stops),
+        Inputs(arms, exact, lineup.entries, goal, weights, np.array(max(ideal_dcg, 0)), stops),
         finals=dict.fromkeys(METRICS, rows) | dict.fromkeys(ALLOCATIONS, (*rows, "arm")),
         curves={f"{name}_curve": (*rows, "step") for name in OVER_TIME}
         | {f"{name}_curve": (*rows, "step", "arm") for name in ALLOCATIONS},
@@ -86,50 +90,13 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
     )
 
 
-def _arms(settings: TradeoffSettings) -> tuple[AnyArms, xr.Dataset, float, dict[str, str]]:
-    """The arms less an offset, their true moments, that offset, and the data's fingerprint."""
-    arms: AnyArms
-    names, identity = None, {}
-    if settings.outcomes is not None:
-        groups = read_outcomes(settings.outcomes)
-        names, counts = list(groups), np.array([len(x) for x in groups.values()])
-        means, stds = np.array([(x.mean(), x.std()) for x in groups.values()]).T
-        offset, outcomes = means.max(), np.concatenate(list(groups.values()))
-        starts = np.cumsum(counts) - counts
-        units = np.repeat(np.where(stds > 0, stds, 1), counts)
-        deviations = (outcomes - np.repeat(means, counts)) / units
-        centred = means - offset
-        arms = ResampledArms(centred, stds, _rounded_off(centred), deviations, starts, counts)  # type: ignore[arg-type]
-        content = repr(names).encode() + outcomes.tobytes() + counts.tobytes()
-        identity["outcomes"] = "sha256:" + hashlib.sha256(content).hexdigest()[:12]
-    elif settings.rewards == "bernoulli":
-        means, offset = np.array(settings.means), 0.0
-        arms, stds = BernoulliArms(means), np.sqrt(means * (1 - means))  # type: ignore[arg-type]
-    else:
-        given = settings.means is not None
-        means, stds = np.array(
-            [settings.means, settings.stds] if given else [FIVE_MEANS, FIVE_STDS]
-        )
-        offset = means.max(initial=-np.inf)
-        arms = GaussianArms(means - offset, stds, _rounded_off(means - offset))
-    truth = xr.Dataset(
-        {"true_mean": ("arm", means), "true_std": ("arm", stds)},
-        {"arm": names or [str(arm + 1) for arm in range(len(means))]},
-    )
-    return arms, truth, float(offset), identity
-
-
-def _rounded_off(values: np.ndarray) -> Any:
-    return values - values.astype(jax.dtypes.canonicalize_dtype(float))
-
-
 _optima = jax.jit(jax.vmap(optimal_allocation, (None, None, 0, None)))
 
 
 def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
     stops, ideal_dcg = inputs.stops, jnp.asarray(inputs.ideal_dcg)
     simulate = functools.partial(
-        simulate_tradeoff, key, inputs.arms, inputs.allocators, stops=stops
+        simulate_tradeoff, key, inputs.arms, inputs.allocators, stops=stops, exact=inputs.exact
     )
 
     def at_weight(w: Any) -> dict[str, Array]:

@@ -18,6 +18,7 @@ from bandits_jax.tables.table import Column, Table, header_key
 MAX_FILE_BYTES = 500_000_000
 SEPARATORS = "\t;|, "
 ROWS_SAMPLED = 200
+RULE = re.compile(r"(:?-{3,}:?)?")
 # With more code pages to choose from, a few accented names are taken for another script.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
@@ -64,7 +65,8 @@ def read_table(
                 others = "the header has" if header else "others have"
                 raise InputError(f"{source}, row {line}: has {len(row)} cells where {others} {end}")
             row = (row + ("",) * width)[:width]
-        if row != headers:  # joined files repeat their header
+        # Joined files repeat their header, and Markdown draws a line under it.
+        if row != headers and (body or not all(map(RULE.fullmatch, row))):
             body[line] = row
     if not body:
         raise InputError(f"{source} has no rows below its header")

@@ -11,14 +11,13 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, UInt32
 
 from bandits_jax.kernels.draws import uniform_from
+from bandits_jax.kernels.totals import Total
 from bandits_jax.kernels.tradeoff.objective import Arms
 
 
 class GaussianArms(NamedTuple):
     means: Arms
     stds: Arms
-    remainders: Arms | float = 0.0
-    """What float32 rounds off the means. It only ranks them."""
 
     @property
     def units(self) -> Arms:
@@ -33,7 +32,6 @@ class GaussianArms(NamedTuple):
 
 class BernoulliArms(NamedTuple):
     means: Arms
-    remainders: Arms | float = 0.0
 
     @property
     def stds(self) -> Arms:
@@ -51,18 +49,17 @@ class BernoulliArms(NamedTuple):
 
 
 class ResampledArms(NamedTuple):
-    """Arm k draws with replacement from `counts[k]` deviations, which start at `starts[k]`."""
+    """Arm k draws with replacement from `counts[k]` deviations, which start at `starts[k]`.
+
+    `means` and `units` are round numbers near the true ones, so whole outcomes stay whole.
+    """
 
     means: Arms
     stds: Arms
-    remainders: Arms
+    units: Arms
     deviations: Float[Array, " rows"]
     starts: Int[Array, " arms"]
     counts: Int[Array, " arms"]
-
-    @property
-    def units(self) -> Arms:
-        return self.stds
 
     def noise(self, bits: UInt32[Array, " steps"]) -> Int[Array, " steps"]:
         return (bits >> 1).astype(int)
@@ -72,3 +69,18 @@ class ResampledArms(NamedTuple):
 
 
 AnyArms = GaussianArms | BernoulliArms | ResampledArms
+
+
+class Exact(NamedTuple):
+    """The arms' moments with the digits that float32 would round off them."""
+
+    means: Total
+    """The true means, less an offset that measured rewards then lack too."""
+    stds: Arms
+    anchors: Total
+    """What the arms' deviations are from, less any one offset."""
+
+    @classmethod
+    def of(cls, arms: AnyArms) -> "Exact":
+        means = Total.of(arms.means)
+        return cls(means, arms.stds, means)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from bandits_jax.backend import running_sum
-from bandits_jax.errors import require
+from bandits_jax.errors import LearnerError, require
 from bandits_jax.kernels.algorithm import Algorithm
 from bandits_jax.kernels.policies import any_best
 from bandits_jax.kernels.tradeoff.objective import Arms
@@ -34,6 +34,8 @@ class View(NamedTuple):
     """The solver's last level, or 0."""
     uniform: Float[Array, ""]
     """A fresh uniform draw."""
+    centred: Arms
+    """`means` less one constant, which keeps the digits of their differences."""
 
 
 class Allocator(Algorithm):
@@ -42,6 +44,16 @@ class Allocator(Algorithm):
     def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
         """The arm to pull, and the level to hand back in the next view."""
         raise NotImplementedError(f"{type(self).__name__} defines no choose(view, goal)")
+
+
+def choice_of(
+    allocator: Allocator, view: View, goal: Goal
+) -> tuple[Int[Array, ""], Float[Array, ""]]:
+    choice = allocator.choose(view, goal)
+    if not isinstance(choice, tuple) or [jnp.shape(x) for x in choice] != [(), ()]:
+        name = type(allocator).__name__
+        raise LearnerError(f"{name}: choose must return two scalars: the arm, and view.level")
+    return choice
 
 
 class ForcingBalance(Allocator):
@@ -78,7 +90,7 @@ class UCB(Allocator):
 
     def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
         bonus = self.exploration * jnp.sqrt(2 * jnp.log(view.step) / view.pulls)
-        return any_best(view.means + bonus, view.uniform), view.level
+        return any_best(view.centred + bonus, view.uniform), view.level
 
 
 class Uniform(Allocator):
@@ -97,7 +109,7 @@ class NaiveLCB(Allocator):
         require(0 < self.delta <= 1, "delta", self.delta, "above 0 and at most 1")
 
     def bounds(self, view: View, on_mean: Arms, on_std: Arms) -> tuple[Arms, Arms]:
-        return view.means - on_mean, view.stds + on_std
+        return view.centred - on_mean, view.stds + on_std
 
     def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
         rarity = jnp.log(4 * len(view.pulls) * view.step * (view.step + 1) / self.delta)
@@ -119,12 +131,12 @@ class NaiveUCB(NaiveLCB):
         require(self.std_floor >= 0, "std_floor", self.std_floor, "at least 0")
 
     def bounds(self, view: View, on_mean: Arms, on_std: Arms) -> tuple[Arms, Arms]:
-        return view.means + on_mean, jnp.maximum(view.stds - on_std, self.std_floor)
+        return view.centred + on_mean, jnp.maximum(view.stds - on_std, self.std_floor)
 
 
 def _plan(view: View, goal: Goal) -> Solution:
     start, passes = (view.level, WARM_PASSES) if goal.warm else (None, COLD_PASSES)
-    return solve(view.means, view.stds, goal.w, goal.lambda_min, start, passes)
+    return solve(view.centred, view.stds, goal.w, goal.lambda_min, start, passes)
 
 
 def _lag(view: View, allocation: Arms) -> Arms:

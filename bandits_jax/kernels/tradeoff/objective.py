@@ -53,22 +53,19 @@ def smoothness(stds: Arms, w: Scalar, lambda_min: Scalar) -> Float[Array, ""]:
 
 
 def ranking_errors(
-    errors: Arms, luck: Arms, means: Arms, remainders: Arms | float = 0.0
+    estimates: Total, means: Total, luck: Arms
 ) -> tuple[Float[Array, ""], Float[Array, ""]]:
-    """The DCG lost by ranking the arms on means + errors, and their mean displacement (RankErr).
+    """The DCG lost by ranking the arms on `estimates`, and their mean displacement (RankErr).
 
     Arms with equal means may stand in any order among themselves at no cost. Arms with equal
     estimates are ranked by `luck`.
     """
 
-    def exactly(extra: Arms | float) -> tuple[Arms, Arms]:
-        """Keys that put means + extra in falling order, even where float32 would round it."""
-        total = Total.of(means).plus(extra)
-        return -jnp.asarray(total.lost), -total.value
+    def falling(x: Total) -> list[Arms]:
+        return [-jnp.asarray(x.lost), -x.value]
 
-    truth = exactly(remainders)
-    order = jnp.lexsort((luck, *exactly(remainders + errors)))
-    ranked, ideal = means[order], -jnp.sort(-means)
-    places = jnp.arange(len(means))
-    rightful = jnp.argsort(jnp.lexsort([key[order] for key in truth]))
+    order = jnp.lexsort([luck, *falling(estimates)])
+    ranked, ideal = means.value[order], -jnp.sort(-means.value)
+    places = jnp.arange(len(ranked))
+    rightful = jnp.argsort(jnp.lexsort([key[order] for key in falling(means)]))
     return ((ideal - ranked) / jnp.log(places + 2.0)).sum(), jnp.abs(rightful - places).mean()

@@ -17,8 +17,8 @@ from bandits_jax.kernels.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.kernels.draws import bits_at, subkey, uniform_from
 from bandits_jax.kernels.totals import Total
 from bandits_jax.kernels.tradeoff import objective, solver
-from bandits_jax.kernels.tradeoff.arms import AnyArms
-from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View
+from bandits_jax.kernels.tradeoff.arms import AnyArms, Exact
+from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View, choice_of
 from bandits_jax.kernels.tradeoff.objective import Arms
 
 USUAL_STRETCH, LONGEST_STRETCH = 64, 256
@@ -29,7 +29,7 @@ class Estimates(NamedTuple):
 
     pulls: Arms
     errors: Arms
-    """How far the mean of the rewards is from the true one. Being near 0, it keeps its digits."""
+    """The mean deviation. Being near 0, it keeps its digits."""
     squares: Total
     level: Float[Array, ""]
 
@@ -71,15 +71,19 @@ def simulate_tradeoff(
     allocators: Mapping[str, Allocator | Variants],
     goal: Goal,
     stops: Int[Array, " points"] | tuple[int, ...],
+    exact: Exact | None = None,
 ) -> Trial:
     """Run to each step in `stops` and measure. Mapped over w, those who ignore it run only once.
 
     A tuple of stops fixes the program's length, which makes it faster, most of all on a GPU.
     """
     arms = type(arms)._make(map(jnp.asarray, arms))
+    arms = arms._replace(means=arms.means.astype(float))
     require_shape("means", arms.means, None)
     require_shape("stds", arms.stds, len(arms.means))
-    history = _history(key, arms, allocators, goal, stops)
+    truth = Exact.of(arms) if exact is None else exact
+    means = truth.means.value
+    history = _history(key, arms, truth.anchors.value, allocators, goal, stops)
     pulls, errors, stds = (
         stack_rows({k: jnp.moveaxis(v[i], 0, -2) for k, v in history.items()}, sorted(history), 2)
         for i in range(3)
@@ -89,22 +93,21 @@ def simulate_tradeoff(
         pulls, errors, stds = seen
         shares = pulls / pulls.sum()
         return None, (
-            objective.average_reward(shares, arms.means),
-            objective.estimation_error(shares, arms.stds),
-            solver.regret(shares, best, arms.means, arms.stds, goal.w),
+            objective.average_reward(shares, means),
+            objective.estimation_error(shares, truth.stds),
+            solver.regret(shares, best, means, truth.stds, goal.w),
             shares,
-            solver.solve(arms.means + errors, stds, goal.w, goal.lambda_min).allocation,
+            solver.solve(truth.anchors.value + errors, stds, goal.w, goal.lambda_min).allocation,
         )
 
     def measure_row(*history: Float[Array, "points arms"]) -> tuple[Array, ...]:
         return scan_steps(measure, None, history, len(stops), arms.means.shape)[1]
 
-    best = solver.solve(arms.means, arms.stds, goal.w, 0.0)
+    best = solver.solve(means, truth.stds, goal.w, 0.0)
     over_time = jax.vmap(measure_row)(pulls, errors, stds)
     luck = jax.random.uniform(subkey(key, "ranking"), arms.means.shape)
-    ranking = jax.vmap(lambda x: objective.ranking_errors(x, luck, arms.means, arms.remainders))(
-        errors[:, -1]
-    )
+    rank = functools.partial(objective.ranking_errors, means=truth.means, luck=luck)
+    ranking = jax.vmap(lambda x: rank(truth.anchors.plus(x)))(errors[:, -1])
     # An arm outside the range pulls nothing, which shows in the totals, as stops out of order do.
     return Trial._make((*over_time, *ranking, (pulls.sum(2) == jnp.asarray(stops)[None]).all(1)))
 
@@ -112,6 +115,7 @@ def simulate_tradeoff(
 def _history(
     key: PRNGKeyArray,
     arms: AnyArms,
+    anchors: Arms,
     allocators: Mapping[str, Allocator | Variants],
     goal: Goal,
     stops: Int[Array, " points"] | tuple[int, ...],
@@ -136,21 +140,15 @@ def _history(
 
         def advance(entry: Allocator | Variants, state: Estimates) -> Estimates:
             def step(state: Estimates, draws: tuple[Array, Array, Array]) -> tuple[Estimates, None]:
-                return over_variants(
-                    entry, functools.partial(_pull, arms, goal, *draws), state
-                ), None
+                pull = functools.partial(_pull, arms, anchors, goal, *draws)
+                return over_variants(entry, pull, state), None
 
             return scan_steps(step, state, drawn, steps, (count,))[0]
 
         states = {label: advance(entry, states[label]) for label, entry in allocators.items()}
         history = jax.tree.map(lambda x, row: with_rows(x, row[None], point), history, seen(states))
         done += steps
-        return (
-            states,
-            history,
-            done,
-            point + (done == ends[point]),
-        )
+        return states, history, done, point + (done == ends[point])
 
     fresh = Estimates(jnp.zeros(count), jnp.zeros(count), Total.of(jnp.zeros(count)), jnp.zeros(()))
     states = {label: over_variants(entry, lambda _: fresh) for label, entry in allocators.items()}
@@ -174,6 +172,7 @@ def _stretches(stops: Int[Array, " points"] | tuple[int, ...]) -> tuple[int, int
 
 def _pull(
     arms: AnyArms,
+    anchors: Arms,
     goal: Goal,
     done: Int[Array, ""],
     noise: Array,
@@ -183,9 +182,10 @@ def _pull(
 ) -> Estimates:
     count = len(state.pulls)
     pulls = jnp.maximum(state.pulls, 1)  # keeps the choices that the sweeps discard finite
-    means, stds = arms.means + arms.units * state.errors, arms.units * state.stds
-    view = View((done + 1).astype(float), pulls, means, stds, state.level, uniform)
-    arm, level = allocator.choose(view, goal)
+    errors, stds = arms.units * state.errors, arms.units * state.stds
+    step = (done + 1).astype(float)
+    view = View(step, pulls, arms.means + errors, stds, state.level, uniform, anchors + errors)
+    arm, level = choice_of(allocator, view, goal)
     sweeping = done < 2 * count
     arm = jnp.where(sweeping, done % count, arm)
     return state.after(arm, arms.deviation(arm, noise), jnp.where(sweeping, 0, level))

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from bandits_jax.errors import require_shape
+from bandits_jax.errors import require, require_shape
 from bandits_jax.kernels.tradeoff.objective import Arms, Scalar, require_arms
 
 COLD_PASSES = 6
@@ -65,6 +65,13 @@ def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar = 
     >>> [round(share, 4) for share in shares.tolist()]
     [0.2, 0.8]
     """
+    for name, share, most in (("w", w, 1), ("lambda_min", lambda_min, 1 / len(means))):
+        require(
+            not isinstance(share, int | float) or 0 <= share <= most,
+            name,
+            share,
+            f"from 0 to {most:g}",
+        )
     means, stds, w, lambda_min = (jnp.asarray(x, float) for x in (means, stds, w, lambda_min))
     require_arms(means=means, stds=stds)
     require_shape("w", w)
