@@ -126,6 +126,11 @@ def test_reports_without_a_record_are_replaced_only_if_they_are_as_we_write_them
     (tmp_path / RECORD).unlink()  # as version 0.2.0 left the folder
     command(tmp_path, seeds=24)
     assert set(pd.read_csv(tmp_path / "summary.csv").seeds) == {24}
+    (tmp_path / RECORD).unlink()
+    with (tmp_path / "summary.csv").open("a") as summary:
+        summary.write("my note\n")
+    with pytest.raises(bj.StorageError, match=r"summary\.csv"):
+        command(tmp_path, seeds=32)
     bj.summarize(bj.load_results(tmp_path)).to_csv(tmp_path / "summary.csv", index=False)
     for _ in range(2):
         with pytest.raises(bj.StorageError, match=r"summary\.csv"):

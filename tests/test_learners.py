@@ -214,7 +214,7 @@ def test_deferred_updates_of_a_wide_model_match_a_direct_solve():
         prediction = posterior.predict(state, Features(row[0][:, None], None))
         return posterior.observe(state, prediction.spreads[0], row[1] - prediction.means[0]), None
 
-    state, _ = jax.lax.scan(step, posterior.ridge_prior(width, 2.0), (y, targets))
+    state, _ = jax.lax.scan(step, posterior.ridge_prior(width, 2.0, steps), (y, targets))
     precision = 2 * np.eye(width) + y.T @ y
     np.testing.assert_allclose(
         posterior.weights(state), np.linalg.solve(precision, y.T @ targets), atol=1e-4

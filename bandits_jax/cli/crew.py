@@ -20,6 +20,7 @@ from bandits_jax.sweeps.limits import visible_gpus
 
 LOCAL_LAUNCHERS = ("joblib", "submitit_local")
 FOLDER, GPUS = "BANDITS_JAX_CREW", "BANDITS_JAX_CREW_GPUS"
+PARTING = "parting.txt"
 POLL_SECONDS = 0.1
 EXIT_SECONDS = 10
 
@@ -51,6 +52,8 @@ def supervise() -> int:
             time.sleep(POLL_SECONDS)
         if received:
             _stop(launcher, Path(folder))
+        if (parting := Path(folder, PARTING)).exists():
+            print(parting.read_text("utf-8"), file=sys.stderr)
     return 130 if received else launcher.returncode
 
 
@@ -77,15 +80,21 @@ def _is_alive(process: int) -> bool:
 
 
 @contextlib.contextmanager
-def working() -> Iterator[None]:
-    """Let the supervisor, if there is one, know that this process has a job to save."""
-    if not is_supervised():
-        yield
-        return
-    with tempfile.NamedTemporaryFile(
-        dir=os.environ[FOLDER], prefix=f"{os.getpid()}-", suffix=".working"
-    ):
-        yield
+def working(parting: str) -> Iterator[None]:
+    """Have the supervisor, if there is one, wait for this job. If it is stopped, say `parting`."""
+    with contextlib.ExitStack() as stack:
+        if folder := os.getenv(FOLDER):
+            stack.enter_context(
+                tempfile.NamedTemporaryFile(dir=folder, prefix=f"{os.getpid()}-", suffix=".working")
+            )
+        try:
+            yield
+        except KeyboardInterrupt:
+            if folder:  # said once for all jobs, and not in the files where submitit keeps theirs
+                Path(folder, PARTING).write_text(parting, "utf-8")
+            else:
+                print(parting, file=sys.stderr)
+            raise
 
 
 @functools.cache  # the lock lasts as long as the process, as JAX's hold on the GPU does

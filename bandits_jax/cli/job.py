@@ -33,14 +33,14 @@ def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) 
     folder = root / folder_name(swept)
     learners = values.pop("learners", {})
     _log_to_stderr()
+    again = f"run the same command with out={shlex.quote(str(root.absolute()))}"
     try:
-        with interruptible(), crew.working():
+        with (
+            crew.working(f"\nStopped. Finished chunks are saved: to go on, {again}"),
+            interruptible(),
+        ):
             crew.take_gpu(hydra.launcher.get("n_jobs", 1))
             _run(command, COMMANDS[command].keys.parse(values), learners, folder, swept)
-    except KeyboardInterrupt:
-        again = f"run the same command with out={shlex.quote(str(root.absolute()))}"
-        print(f"\nStopped. Finished chunks are saved: to go on, {again}", file=sys.stderr)
-        raise
     except BanditsError as error:
         if not swept:
             raise

@@ -77,7 +77,7 @@ class PooledCMAB(Learner):
             shared = jnp.array([self.vote_variance, self.intercept_variance])
             variances = jnp.concatenate([jnp.full(problem.experts, expert_variance), shared])
             mean = jnp.zeros(problem.experts + 2).at[-2].set(self.vote_weight)
-            return posterior.prior(mean, jnp.diag(jnp.sqrt(variances)))
+            return posterior.prior(mean, jnp.diag(jnp.sqrt(variances)), problem.steps)
 
         arm_variances = jnp.array([[self.alike_arm_variance], [self.varied_arm_variance]])
         nothing = jnp.zeros((2, problem.arms))

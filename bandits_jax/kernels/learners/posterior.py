@@ -21,6 +21,7 @@ from bandits_jax.backend import (
     sum_of_outer,
 )
 from bandits_jax.kernels.learners.features import Features
+from bandits_jax.kernels.totals import Total
 
 DEFER_ABOVE = 96
 DEFERRED_STEPS = 32
@@ -40,6 +41,8 @@ class Posterior(NamedTuple):
     deferred: Deferred | None = None
     waiting: Int[Array, ""] | None = None
     """How many updates are deferred."""
+    lost: Float[Array, " features"] | None = None
+    """What rounding has taken off the mean, in a long run."""
 
 
 class Prediction(NamedTuple):
@@ -52,15 +55,19 @@ class Prediction(NamedTuple):
         return squared_lengths(self.spreads)
 
 
-def prior(mean: Float[Array, " features"], root: Float[Array, "features features"]) -> Posterior:
+def prior(
+    mean: Float[Array, " features"], root: Float[Array, "features features"], steps: int
+) -> Posterior:
+    start = Posterior(mean, root, lost=Total.of(mean, steps).lost)
     if len(mean) <= DEFER_ABOVE:
-        return Posterior(mean, root)
+        return start
     factors = jnp.zeros((DEFERRED_STEPS, len(mean)))
-    return Posterior(mean, root, Deferred(factors.T, factors, jnp.zeros_like(mean)), jnp.int32(0))
+    deferred = Deferred(factors.T, factors, jnp.zeros_like(mean))
+    return start._replace(deferred=deferred, waiting=jnp.int32(0))
 
 
-def ridge_prior(features: int, ridge: float) -> Posterior:
-    return prior(jnp.zeros(features), jnp.eye(features) / jnp.sqrt(ridge))
+def ridge_prior(features: int, ridge: float, steps: int) -> Posterior:
+    return prior(jnp.zeros(features), jnp.eye(features) / jnp.sqrt(ridge), steps)
 
 
 def predict(posterior: Posterior, features: Features) -> Prediction:
@@ -78,12 +85,12 @@ def observe(
     """Condition on a reward of unit noise that exceeded its predicted mean by `error`."""
     gain = 1 / (1 + sum_last(spread**2))
     shrink = gain / (1 + jnp.sqrt(gain))
-    mean, root, deferred, waiting = posterior
+    _, root, deferred, waiting, lost = posterior
+    mean = Total(posterior.mean, lost)
     if deferred is None or waiting is None:
         direction = matvec(root, spread)
-        return Posterior(
-            mean + gain * error * direction, root - jnp.outer(shrink * direction, spread)
-        )
+        mean = mean.plus(gain * error * direction)
+        return Posterior(mean.value, root - jnp.outer(shrink * direction, spread), lost=mean.lost)
     direction = spread - matvec(deferred.left, matvec(deferred.right, spread))
     deferred = Deferred(
         lax.dynamic_update_index_in_dim(deferred.left, shrink * direction, waiting, 1),
@@ -93,7 +100,7 @@ def observe(
     (mean, root, deferred), waiting = periodically(
         _applied, (mean, root, deferred), waiting + 1, DEFERRED_STEPS
     )
-    return Posterior(mean, root, deferred, waiting)
+    return Posterior(mean.value, root, deferred, waiting, mean.lost)
 
 
 def weights(posterior: Posterior) -> Float[Array, " features"]:
@@ -102,8 +109,8 @@ def weights(posterior: Posterior) -> Float[Array, " features"]:
     return posterior.mean + matvec(posterior.root, posterior.deferred.shift)
 
 
-def _applied(state: tuple[Array, Array, Deferred]) -> tuple[Array, Array, Deferred]:
+def _applied(state: tuple[Total, Array, Deferred]) -> tuple[Total, Array, Deferred]:
     mean, root, deferred = state
     moved = matmul(root, jnp.column_stack([deferred.left, deferred.shift]))  # one pass over it
     nothing = jax.tree.map(jnp.zeros_like, deferred)
-    return mean + moved[:, -1], root - matmul(moved[:, :-1], deferred.right), nothing
+    return mean.plus(moved[:, -1]), root - matmul(moved[:, :-1], deferred.right), nothing

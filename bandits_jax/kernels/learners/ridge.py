@@ -18,7 +18,7 @@ class RidgeLearner(Learner):
         require(self.ridge > 0, "ridge", self.ridge, "above 0")
 
     def init(self, problem: Problem) -> Posterior:
-        return posterior.ridge_prior(feature_count(problem), self.ridge)
+        return posterior.ridge_prior(feature_count(problem), self.ridge, problem.steps)
 
     def predict(self, state: Posterior, round: Round) -> Prediction:
         return posterior.predict(state, features_of(round))
