@@ -192,11 +192,15 @@ def test_the_form_follows_the_device_that_a_program_is_compiled_for(monkeypatch)
     assert not has_barrier("cpu") and bj.compiler_options() == {}
 
 
-@pytest.mark.parametrize(("capability", "form"), [("9.0", "gpu"), ("8.0", "reference")])
-def test_an_untested_gpu_gets_the_reference_form(monkeypatch, capability, form):
-    monkeypatch.setattr(jax, "__version_info__", (0, 11, 2))
-    card = type("Card", (), {"platform": "gpu", "compute_capability": capability})
-    assert forms.backend_of(card) == form
+def test_only_a_tested_gpu_under_a_tested_release_gets_the_kernel(monkeypatch):
+    def form(capability):
+        card = type("Card", (), {"platform": "gpu", "compute_capability": capability})
+        return forms.backend_of(card)
+
+    monkeypatch.setitem(forms.TESTED_RELEASES, "gpu", [])
+    assert form("9.0") == "reference"
+    monkeypatch.setitem(forms.TESTED_RELEASES, "gpu", [jax.__version_info__[:2]])
+    assert (form("9.0"), form("8.0")) == ("gpu", "reference")
 
 
 def slow(*values):

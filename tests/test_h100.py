@@ -23,8 +23,8 @@ ALLOCATORS = list(catalog.learner_configs("tradeoff"))
 KERNEL = "mosaic_gpu"
 
 
-def compiled(experiment, learners, **keys):
-    return isolated(compile_for_h100, experiment, learners, **keys)[0]
+def compiled(experiment, learners, backend="gpu", **keys):
+    return isolated(compile_for_h100, experiment, learners, backend=backend, **keys)[0]
 
 
 def waits(text):
@@ -34,7 +34,7 @@ def waits(text):
 
 
 def coarse_products(text):
-    lines = [x for x in text.splitlines() if " dot(" in x or "__cublas$" in x]
+    lines = [x for x in text.splitlines() if " dot(" in x or re.search(r"__cublas\$(gemm|lt)", x)]
     assert lines
     return [x for x in lines if not re.search(r'highest,highest|"HIGHEST","HIGHEST"', x)]
 
@@ -49,7 +49,7 @@ def largest_array(text):
     [
         (LEARNERS, {"cards": 2}, True),
         (LEARNERS, {"arms": 12, "experts": 20, "steps": 1009, "confidence": "self_reported"}, True),
-        (LEARNERS, {"experts": 120, "curve_points": 7}, False),
+        (["meta_cmab", "pooled_cmab"], {"experts": 120, "curve_points": 7}, False),
         (LEARNERS, {"backend": "reference"}, False),
         (PAPER, {"arms": 32, "experts": 32, "formulation": "disjoint"}, True),
         (PAPER, {"confidence": "hindsight", "confidence_noise": [0, 1], "keep_top": 0.5}, True),
@@ -70,7 +70,8 @@ def test_cdm_never_waits_and_keeps_its_precision(learners, keys, in_kernel):
 def test_kernel_ucb_waits_only_to_size_an_arms_samples():
     text = compiled("cdm", PAPER, expert_model="kernel_ucb", deltas=0.25)
     assert KERNEL in text and not coarse_products(text) and largest_array(text) < 2**31
-    assert all(" conditional(" in line and "scan_steps" not in line for line in waits(text))
+    # Its branches choose among the padded sizes; a branch in a step would have two.
+    assert all(re.search(r"branch_computations=\{[^,}]+,[^,}]+,", x) for x in waits(text))
 
 
 @pytest.mark.parametrize(

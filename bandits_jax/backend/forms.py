@@ -16,7 +16,8 @@ from bandits_jax.errors import require
 Backend = Literal["auto", "reference", "cpu", "gpu"]
 Leaves = list[Array]
 
-TESTED_RELEASES = {"cpu": [(0, 10), (0, 11), (0, 12)], "gpu": [(0, 11), (0, 12)]}
+# A release joins the list for "gpu" once the kernel has run under it on a GPU, and matched.
+TESTED_RELEASES: dict[str, list[tuple[int, int]]] = {"cpu": [(0, 10), (0, 11), (0, 12)], "gpu": []}
 TESTED_CAPABILITY = "9.0"  # Hopper: the H100 and H200
 
 _chosen = jax.make_user_context("auto")
