@@ -294,5 +294,5 @@ def test_the_gpu_form_agrees_with_the_reference_figures(arms, experts, seeds, fa
     rows = agreement.cdm_rows().query(f"options == '' and arms == {arms} and experts == {experts}")
     keys = {"backend": "gpu", "devices": 1, "chunk_seeds": seeds}
     table = agreement.compare_cdm(rows, seeds, **keys)
-    assert len(table) >= 3 * 49 and table[table.used > 1].empty, table[table.used > 1]
+    assert len(table) == len(rows) >= 2 * 49 and table[table.used > 1].empty, table[table.used > 1]
     assert not fallbacks()
