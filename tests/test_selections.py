@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 
@@ -61,7 +62,8 @@ def test_where_selects_without_dropping_and_scattered_masks_are_refused(cdm, rep
         *(bj.compare(x, "meta_cmab", "wmv")["sem"] for x in (masked, picked))
     )
     rest = bj.gains_over_vote(replay.where(replay.learner != "wmv"))
-    assert rest.equals(bj.gains_over_vote(replay.drop_sel(learner="wmv")))
+    expected = bj.gains_over_vote(replay.drop_sel(learner="wmv"))
+    pd.testing.assert_frame_equal(rest, expected, rtol=1e-12, atol=0)  # sums in another order
     with pytest.raises(bj.InputError, match="scattered"):
         bj.summarize(cdm.where(cdm.reward > 0.5))
 

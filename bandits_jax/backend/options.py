@@ -17,8 +17,11 @@ def with_process_flags(flags: str) -> str:
     return flags if "xla_backend_extra_options" in flags else f"{flags} {KEEP_LOOPS}".strip()
 
 
-def compiler_options(device: Any = None) -> dict[str, Any]:
-    """What sweeps pass to `jax.jit` for `device`, or else for the default one."""
+def compiler_options(device: Any = None, *, only_built_ins: bool = False) -> dict[str, Any]:
+    """What sweeps pass to `jax.jit` for `device`, or else for the default one.
+
+    With `only_built_ins`, `max` and `min` may skip a NaN, as this package's own code allows.
+    """
     device = device or jax.local_devices()[0]
     if backend_of(device) != "cpu" or device.platform != "cpu":
         return {}
@@ -26,6 +29,7 @@ def compiler_options(device: Any = None) -> dict[str, Any]:
         # Library reductions cost more to call than the step's tiny sums take to compute.
         "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
         "xla_cpu_prefer_vector_width": 512,
+        "xla_cpu_enable_fast_min_max": only_built_ins,
     }
     if jax.__version_info__ < (0, 12):
         # The first pass removes the kernels' barriers too early; the second fails if they stay.

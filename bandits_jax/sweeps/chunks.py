@@ -44,7 +44,8 @@ def lower_chunk(job: Job, plan: Plan) -> jax.stages.Lowered:
     seeds = described(np.zeros(plan.size, np.int32), "seeds")
     backend = job.settings.backend
     with contextlib.nullcontext() if backend == "auto" else use_backend(backend):
-        options = tuple(compiler_options(plan.devices[0]).items())
+        ours = not job.lineup.programs
+        options = tuple(compiler_options(plan.devices[0], only_built_ins=ours).items())
         function = _chunk_function(job.kernel, per_seed, tuple(job.curves), mesh, options)
         return function.lower(seeds, *jax.tree.map(described, _inputs(job)))
 
