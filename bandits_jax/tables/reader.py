@@ -57,7 +57,7 @@ def read_table(
     # A row longer than the header may not spill into the header's trailing empty cells.
     end = max(i for i, name in enumerate(headers, 1) if name) if headers else width
 
-    body = {}
+    body: dict[int, Row] = {}
     for line, row in itertools.islice(rows.items(), first + header, None):
         if len(row) != width:
             # Between spaces, an empty cell cannot be told from a shifted one.
