@@ -10,10 +10,10 @@ def test_the_benchmark_checks_times_and_saves_every_case(cli, tmp_path):
     printed = cli("benchmark", "seconds=0.2", "out=x").stdout
     table = pd.read_csv(tmp_path / "x" / "benchmark.csv")
     assert table.case.tolist() == [case.name for case in run.cases()]
-    assert table.figures_checked.tolist() == [66, 12, 42, 42, 8]
+    assert table.figures_checked.tolist() == [58, 12, 42, 42, 8]
     assert (table[["runs_per_s", "compile_s", "peak_gb"]] > 0).all(axis=None)
     assert (table.steps_per_s / table.runs_per_s).round().tolist() == [1000] * 4 + [10_000]
-    assert "All 170 reference figures agree" in printed
+    assert "All 162 reference figures agree" in printed
 
 
 @pytest.mark.slow

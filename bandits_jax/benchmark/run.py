@@ -11,6 +11,7 @@ import xarray as xr
 from bandits_jax.benchmark import agreement
 from bandits_jax.benchmark.timing import PAPER, SHAPES, isolated, time_job
 from bandits_jax.errors import BanditsError
+from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS
 from bandits_jax.results.ownership import claim, write_csv
 from bandits_jax.settings import BenchmarkSettings
 
@@ -45,9 +46,8 @@ def benchmark(settings: BenchmarkSettings, folder: Path) -> str:
 
 
 def cases() -> list[Case]:
-    plain = agreement.cdm_rows().query(
-        "options == '' and configuration == 'homogeneous' and learner != 'linear_oracle'"
-    )
+    plain = agreement.cdm_rows().query("options == '' and configuration == 'homogeneous'")
+    plain = plain[plain.learner.isin([*PAPER, *REFERENCE_ROWS])]
     shapes = [
         Case(
             f"cdm arms={arms} experts={experts}",
