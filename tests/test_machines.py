@@ -65,11 +65,18 @@ def test_slurms_grant_is_honoured(group, monkeypatch):
         bj.run_cdm(arms=64, experts=512)
 
 
+PEAK = """import resource, subprocess, sys
+print(subprocess.call(sys.argv[1:]), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
 def peak_gb(*words):
-    """The status of a command and the most memory that it held."""
-    job = subprocess.Popen([sys.executable, "-m", "bandits_jax", *words], stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(job.pid, 0)
-    return os.waitstatus_to_exitcode(status), usage.ru_maxrss * 1024 / 1e9
+    """The status of a command and the most memory that it held.
+
+    A small process starts it, because Linux counts the parent's size in a child's peak.
+    """
+    command = [sys.executable, "-c", PEAK, sys.executable, "-m", "bandits_jax", *words]
+    status, kilobytes = subprocess.check_output(command).split()[-2:]
+    return int(status), int(kilobytes) * 1024 / 1e9
 
 
 @pytest.mark.slow
