@@ -24,7 +24,7 @@ def learner_configs(experiment: str) -> dict[str, dict[str, Any]]:
     return {
         name: config
         for name, config in configs.items()
-        if (".tradeoff." in config["_target_"]) == (experiment == "tradeoff")
+        if (".allocation." in config["_target_"]) == (experiment == "tradeoff")
     }
 
 

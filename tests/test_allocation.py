@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.kernels.totals import Total
-from bandits_jax.kernels.tradeoff import solver
-from bandits_jax.kernels.tradeoff.objective import ranking_errors
+from bandits_jax.allocation import solver
+from bandits_jax.allocation.objective import ranking_errors
+from bandits_jax.core.totals import Total
 from bandits_jax.settings import FIVE_MEANS, FIVE_STDS
 from tests import oracle
 

@@ -14,7 +14,7 @@ import bandits_jax as bj
 from bandits_jax import backend, catalog
 from bandits_jax.backend import forms
 from bandits_jax.backend.gpu import loop as gpu_loop
-from bandits_jax.kernels.learners.posterior import DEFER_ABOVE
+from bandits_jax.learners.posterior import DEFER_ABOVE
 from tests import agreement
 from tests.test_cdm import COMBINATIONS, PAPER
 from tests.test_learners import KEY, LEARNERS, random_tasks

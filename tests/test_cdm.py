@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.kernels.cdm import hindsight
-from bandits_jax.kernels.cdm.world import Baselines
+from bandits_jax.simulation import hindsight
+from bandits_jax.worlds.perlin.world import Baselines
 from tests import agreement, oracle
 
 KEY = jax.random.key(0)

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.stats
 
 import bandits_jax as bj
-from bandits_jax.kernels.draws import beta, beta_noise
+from bandits_jax.core.draws import beta, beta_noise
 
 KEYS = jax.random.split(jax.random.key(0), 100_000)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.kernels.cdm import kernel_ridge, kernel_ucb
-from bandits_jax.kernels.cdm.kernel_ridge import Kernel
+from bandits_jax.worlds.perlin import kernel_ridge, kernel_ucb
+from bandits_jax.worlds.perlin.kernel_ridge import Kernel
 from tests import oracle
 
 RNG = np.random.default_rng(1)

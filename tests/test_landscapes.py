@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.kernels.cdm import bias
-from bandits_jax.kernels.cdm.perlin import smoothstep
+from bandits_jax.worlds.perlin import bias
+from bandits_jax.worlds.perlin.landscape import smoothstep
 from tests import oracle
 
 KEY = jax.random.key(0)

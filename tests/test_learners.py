@@ -12,8 +12,8 @@ from hydra.utils import instantiate
 
 import bandits_jax as bj
 from bandits_jax import catalog
-from bandits_jax.kernels.learners import posterior
-from bandits_jax.kernels.learners.features import Features
+from bandits_jax.learners import posterior
+from bandits_jax.learners.features import Features
 from tests import oracle
 
 LEARNERS = {name: instantiate(config) for name, config in catalog.learner_configs("cdm").items()}

@@ -20,7 +20,11 @@ PACKAGE = Path(bj.__file__).parent
 LAYERS = [
     "errors",
     "backend",
-    "kernels",
+    "core",
+    "allocation",
+    "learners",
+    "worlds",
+    "simulation",
     "settings",
     "catalog",
     "tables",
@@ -31,6 +35,7 @@ LAYERS = [
     "benchmark",
     "cli",
 ]
+MATHEMATICS = LAYERS[LAYERS.index("core") : LAYERS.index("simulation") + 1]
 SMALL = {"expert_model": "oracle", "steps": 30, "seeds": 8, "deltas": [0.1, 0.4]}
 
 
@@ -48,7 +53,7 @@ def test_imports_point_down():
         for top, inner, *_ in (f"{name}.".split(".") for name in imports(path)):
             if top == "bandits_jax":
                 assert LAYERS.index(inner) <= LAYERS.index(layer), (path, inner)
-            elif layer == "kernels":
+            elif layer in MATHEMATICS:
                 assert top in {"jax", "jaxtyping", "optax", *sys.stdlib_module_names}, (path, top)
             elif layer == "backend":
                 allowed = {"jax", "jaxlib", "jaxtyping", "numpy", *sys.stdlib_module_names}
@@ -71,7 +76,8 @@ def test_only_the_back_end_and_the_planning_of_chunks_know_the_device():
 def test_kernels_load_no_heavy_library_and_start_no_back_end():
     modules = [
         ".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts)
-        for p in PACKAGE.glob("kernels/**/[!_]*.py")
+        for layer in MATHEMATICS
+        for p in PACKAGE.glob(f"{layer}/**/[!_]*.py")
     ]
     script = f"""
 import sys, {", ".join(modules)}, jax._src.xla_bridge as bridge

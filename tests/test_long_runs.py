@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.kernels.totals import Total
+from bandits_jax.core.totals import Total
 from tests.test_learners import KEY
 
 

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from bandits_jax.figures import cdm
 from bandits_jax.figures.curves import Panels
 from bandits_jax.figures.style import BLUE, panel_grid, styled
-from bandits_jax.kernels.cdm.bias import bias_bandit, distance, midpoints, rotate
-from bandits_jax.kernels.cdm.perlin import Bandit, arm_values, sample_bandit
 from bandits_jax.reproduce.study import CONFIGURATIONS, NOISE_LEVELS, Study
+from bandits_jax.worlds.perlin.bias import bias_bandit, distance, midpoints, rotate
+from bandits_jax.worlds.perlin.landscape import Bandit, arm_values, sample_bandit
 
 # For each configuration: reward against Δ, the ablation, and reward over time.
 NUMBERS = {

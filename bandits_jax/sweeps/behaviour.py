@@ -3,7 +3,7 @@
 Raise one whenever a change would make a saved seed come out differently, beyond rounding.
 """
 
-from bandits_jax.kernels.totals import LONG_RUN
+from bandits_jax.core.totals import LONG_RUN
 
 EXPERIMENT_VERSIONS = {"cdm": 1, "replay": 1, "tradeoff": 2}
 LONG_RUN_VERSION = 2

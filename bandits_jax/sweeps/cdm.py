@@ -11,18 +11,18 @@ import xarray as xr
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from bandits_jax.backend.cpu.loop import is_narrow
-from bandits_jax.kernels.algorithm import Algorithm
-from bandits_jax.kernels.cdm.kernel_ridge import Training
-from bandits_jax.kernels.cdm.simulate import REFERENCE_ROWS, simulate_cdm
-from bandits_jax.kernels.cdm.world import Scenario
-from bandits_jax.kernels.play import Learners
+from bandits_jax.core.algorithm import Algorithm
+from bandits_jax.core.play import Learners
 from bandits_jax.results.windows import last_tenth
 from bandits_jax.settings import CdmSettings
+from bandits_jax.simulation.cdm import REFERENCE_ROWS, simulate_cdm
 from bandits_jax.sweeps.cdm_memory import block_steps, fit_memory, largest_array, run_work
 from bandits_jax.sweeps.job import Job, smoothed, time_coords
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup, state_floats
 from bandits_jax.sweeps.probes import learner_probe
 from bandits_jax.sweeps.runner import Out, run_job
+from bandits_jax.worlds.perlin.kernel_ridge import Training
+from bandits_jax.worlds.perlin.world import Scenario
 
 METRICS = ("scaled_reward", "reward", "regret", "expert_regret")
 

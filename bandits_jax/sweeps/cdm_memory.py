@@ -3,11 +3,11 @@
 import dataclasses
 import math
 
-from bandits_jax.kernels.cdm.bias import POINTS_PER_CELL
-from bandits_jax.kernels.cdm.kernel_ucb import sample_cap
-from bandits_jax.kernels.cdm.world import Scenario
 from bandits_jax.settings import CdmSettings
 from bandits_jax.sweeps.machine import MEMORY_SHARE, Machine
+from bandits_jax.worlds.perlin.bias import POINTS_PER_CELL
+from bandits_jax.worlds.perlin.kernel_ucb import sample_cap
+from bandits_jax.worlds.perlin.world import Scenario
 
 BLOCK_FLOATS = 2e7
 CPU_BLOCK, GPU_BLOCK = 100, 128

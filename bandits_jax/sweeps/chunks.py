@@ -13,8 +13,8 @@ from jaxtyping import Array, Int
 
 from bandits_jax.backend import full_precision, use_backend
 from bandits_jax.backend.options import compiler_options
+from bandits_jax.core.draws import keys_at
 from bandits_jax.errors import LearnerError
-from bandits_jax.kernels.draws import keys_at
 from bandits_jax.results.moments import Moments
 from bandits_jax.sweeps.job import Job, Kernel
 from bandits_jax.sweeps.machine import Machine, require_memory
@@ -23,7 +23,7 @@ from bandits_jax.sweeps.plan import Plan
 PADDING = -1
 
 
-class Tally(NamedTuple):
+class Finished(NamedTuple):
     """Finished seeds. Being immutable, it cannot be left half updated by an interrupt."""
 
     finals: tuple[dict[str, np.ndarray], ...] = ()
@@ -83,7 +83,7 @@ def _inputs(job: Job) -> tuple[Any, Any]:
     return np.uint32(job.settings.root_seed), job.inputs
 
 
-def add_chunk(job: Job, tally: Tally, seeds: range, outputs: Any) -> Tally:
+def add_chunk(job: Job, unsaved: Finished, seeds: range, outputs: Any) -> Finished:
     """Add a chunk, unless one of its learners went wrong."""
     per_seed, counts, moments = outputs
     finals = {name: values[: len(seeds)] for name, values in per_seed.items()}
@@ -97,9 +97,11 @@ def add_chunk(job: Job, tally: Tally, seeds: range, outputs: Any) -> Tally:
     curves = {}
     for name, (means, squares) in moments.items():
         parts = [Moments(int(n), means[i], squares[i]) for i, n in enumerate(counts) if n]
-        earlier = [tally.curves[name]] if tally.curves else []
+        earlier = [unsaved.curves[name]] if unsaved.curves else []
         curves[name] = functools.reduce(Moments.merged, earlier + parts)
-    return Tally((*tally.finals, finals | {"seed": np.arange(seeds.start, seeds.stop)}), curves)
+    return Finished(
+        (*unsaved.finals, finals | {"seed": np.arange(seeds.start, seeds.stop)}), curves
+    )
 
 
 @functools.cache

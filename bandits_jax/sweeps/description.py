@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import optax
 
-from bandits_jax.kernels.algorithm import Algorithm
+from bandits_jax.core.algorithm import Algorithm
 from bandits_jax.results.identity import VERSION
 from bandits_jax.sweeps.behaviour import is_built_in, version_of
 

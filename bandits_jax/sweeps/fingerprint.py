@@ -13,7 +13,7 @@ from jax.extend.core import Literal
 
 from bandits_jax.backend import full_precision, use_backend
 from bandits_jax.backend.options import QUICK_TO_COMPILE
-from bandits_jax.kernels.algorithm import over_variants
+from bandits_jax.core.algorithm import over_variants
 from bandits_jax.results.identity import Fingerprint
 from bandits_jax.sweeps.description import is_key, without_addresses
 from bandits_jax.sweeps.probes import Probe

@@ -12,12 +12,12 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
 from bandits_jax import catalog
+from bandits_jax.allocation.protocol import Allocator
+from bandits_jax.core.algorithm import Algorithm, Variants, over_variants
+from bandits_jax.core.conformance import blaming, check_shapes, explained
+from bandits_jax.core.hyperparameters import as_annotated, expand
+from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.errors import InputError, require
-from bandits_jax.kernels.algorithm import Algorithm, Variants, over_variants
-from bandits_jax.kernels.conformance import blaming, check_shapes, explained
-from bandits_jax.kernels.hyperparameters import as_annotated, expand
-from bandits_jax.kernels.protocol import Learner, Problem, Round
-from bandits_jax.kernels.tradeoff.learners import Allocator
 from bandits_jax.results.identity import Fingerprints
 from bandits_jax.settings import require_known
 from bandits_jax.sweeps.description import describe, is_key, runs_users_code

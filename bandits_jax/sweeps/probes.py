@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from bandits_jax.kernels.protocol import Learner, Problem, Round
-from bandits_jax.kernels.tradeoff.learners import Allocator, Goal, View, choice_of
+from bandits_jax.allocation.protocol import Allocator, Goal, View, choice_of
+from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.sweeps.behaviour import is_built_in
 
 Probe = Callable[[Any], Float[Array, " figures"]]

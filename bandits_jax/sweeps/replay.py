@@ -8,14 +8,14 @@ import pandas as pd
 import xarray as xr
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
+from bandits_jax.core.algorithm import Algorithm
+from bandits_jax.core.play import Learners
+from bandits_jax.core.policies import TIE_TOLERANCE
+from bandits_jax.core.protocol import Problem
 from bandits_jax.errors import InputError
-from bandits_jax.kernels.algorithm import Algorithm
-from bandits_jax.kernels.play import Learners
-from bandits_jax.kernels.policies import TIE_TOLERANCE
-from bandits_jax.kernels.protocol import Problem
-from bandits_jax.kernels.replay import Tasks, simulate_replay
 from bandits_jax.results.statistics import VOTE
 from bandits_jax.settings import ReplaySettings
+from bandits_jax.simulation.replay import Tasks, simulate_replay
 from bandits_jax.sweeps.job import Job, smoothed, time_coords
 from bandits_jax.sweeps.lineup import LearnerChoice, as_mapping, make_lineup, state_floats
 from bandits_jax.sweeps.probes import learner_probe

@@ -20,7 +20,7 @@ from bandits_jax.results.files import FORMAT_VERSION
 from bandits_jax.results.identity import written
 from bandits_jax.results.merge import merge
 from bandits_jax.results.moments import COUNT, MEAN, SQUARES
-from bandits_jax.sweeps.chunks import Tally, add_chunk
+from bandits_jax.sweeps.chunks import Finished, add_chunk
 from bandits_jax.sweeps.interrupts import Interrupts, interruptible
 from bandits_jax.sweeps.job import Job
 from bandits_jax.sweeps.plan import Plan, make_plan
@@ -52,9 +52,9 @@ def run_job(
                 return done
             plan = make_plan(job, max(1, sum(map(len, gaps))), recorded)
 
-        def keep(tally: Tally, plan: Plan, seconds: dict[str, float], last: bool) -> None:
+        def keep(unsaved: Finished, plan: Plan, seconds: dict[str, float], last: bool) -> None:
             nonlocal done
-            part = _as_dataset(job, plan, tally, swept or {})
+            part = _as_dataset(job, plan, unsaved, swept or {})
             part.attrs["fingerprints"] = written(fingerprints)
             if store and (seconds["run_seconds"] > 1 or not last):
                 store.save_chunks(part)
@@ -72,20 +72,20 @@ def _run_gaps(
     job: Job,
     plan: Plan,
     gaps: list[range],
-    keep: Callable[[Tally, Plan, dict[str, float], bool], None],
+    keep: Callable[[Finished, Plan, dict[str, float], bool], None],
     interrupts: Interrupts,
     progress: bool,
 ) -> None:
     stream = ChunkStream(job, plan, gaps)
     began = saved = time.perf_counter()
-    tally, remaining = Tally(), sum(map(len, gaps))
+    unsaved, remaining = Finished(), sum(map(len, gaps))
     pause = 0.2 if sys.stderr.isatty() else 30
     with tqdm(total=remaining, unit="seed", disable=not progress, mininterval=pause) as bar:
 
         @interrupts.held()
         def flush() -> None:
-            nonlocal tally, saved
-            finished, tally = tally, Tally()
+            nonlocal unsaved, saved
+            finished, unsaved = unsaved, Finished()
             seconds = {"compile_seconds": stream.compile_seconds}
             seconds["run_seconds"] = time.perf_counter() - began
             keep(finished, stream.plan, seconds, not remaining)
@@ -94,16 +94,16 @@ def _run_gaps(
         try:
             for chunk in stream:
                 if chunk is not None:
-                    tally = add_chunk(job, tally, *chunk)
+                    unsaved = add_chunk(job, unsaved, *chunk)
                     remaining -= len(chunk[0])
                     bar.update(len(chunk[0]))
                 now, least = time.perf_counter(), job.settings.save_every
                 patience = min(SAVE_SHARE_OF_ELAPSED * (now - began), LONGEST_UNSAVED_SECONDS)
-                if tally.finals and (interrupts.warned or now - saved >= max(least, patience)):
+                if unsaved.finals and (interrupts.warned or now - saved >= max(least, patience)):
                     flush()
                 interrupts.check()
         finally:
-            if tally.finals:
+            if unsaved.finals:
                 flush()
 
 
@@ -112,16 +112,16 @@ def _gaps(wanted: range, done: xr.Dataset | None) -> list[range]:
     return [range(int(edges[i]) + 1, int(edges[i + 1])) for i in np.flatnonzero(np.diff(edges) > 1)]
 
 
-def _as_dataset(job: Job, plan: Plan, tally: Tally, swept: dict[str, Any]) -> xr.Dataset:
+def _as_dataset(job: Job, plan: Plan, unsaved: Finished, swept: dict[str, Any]) -> xr.Dataset:
     def restored(name: str, values: np.ndarray) -> np.ndarray:
         return values.astype(float) + job.offsets[name] if name in job.offsets else values
 
-    finals = {name: np.concatenate([x[name] for x in tally.finals]) for name in tally.finals[0]}
+    finals = {name: np.concatenate([x[name] for x in unsaved.finals]) for name in unsaved.finals[0]}
     seeds, dims = finals.pop("seed"), job.finals | job.curves
     variables: dict[str, Any] = {
         name: (("seed", *dims[name]), restored(name, values)) for name, values in finals.items()
     }
-    for name, moments in (tally.curves or {}).items():
+    for name, moments in (unsaved.curves or {}).items():
         variables[name + MEAN] = dims[name], restored(name, moments.mean.astype(float))
         variables[name + SQUARES] = dims[name], moments.squares.astype(float)
     run = job.settings.model_dump(exclude=job.config.keys() - job.data_identity.keys())

@@ -10,18 +10,18 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
-from bandits_jax.backend.cpu.loop import is_narrow
-from bandits_jax.errors import require
-from bandits_jax.kernels.algorithm import Algorithm
-from bandits_jax.kernels.tradeoff.arms import (
+from bandits_jax.allocation.arms import (
     AnyArms,
     Exact,
     GaussianArms,
 )
-from bandits_jax.kernels.tradeoff.learners import Goal
-from bandits_jax.kernels.tradeoff.simulate import checkpoints, simulate_tradeoff
-from bandits_jax.kernels.tradeoff.solver import optimal_allocation
+from bandits_jax.allocation.protocol import Goal
+from bandits_jax.allocation.solver import optimal_allocation
+from bandits_jax.backend.cpu.loop import is_narrow
+from bandits_jax.core.algorithm import Algorithm
+from bandits_jax.errors import require
 from bandits_jax.settings import TradeoffSettings
+from bandits_jax.simulation.tradeoff import checkpoints, simulate_tradeoff
 from bandits_jax.sweeps.job import Job
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
 from bandits_jax.sweeps.probes import allocator_probe

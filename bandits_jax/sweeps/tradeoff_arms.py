@@ -8,14 +8,14 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Float
 
-from bandits_jax.kernels.totals import Total
-from bandits_jax.kernels.tradeoff.arms import (
+from bandits_jax.allocation.arms import (
     AnyArms,
     BernoulliArms,
     Exact,
     GaussianArms,
     ResampledArms,
 )
+from bandits_jax.core.totals import Total
 from bandits_jax.settings import FIVE_MEANS, FIVE_STDS, TradeoffSettings
 from bandits_jax.tables.outcomes import read_outcomes
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bandits_jax.errors import InputError
-from bandits_jax.kernels.replay import Tasks
 from bandits_jax.settings import ReplaySettings
+from bandits_jax.simulation.replay import Tasks
 from bandits_jax.tables.gold import read_gold
 from bandits_jax.tables.panel import MAX_ARMS, Panel, pack
 from bandits_jax.tables.reader import read_table

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from bandits_jax.errors import InputError, require
-from bandits_jax.kernels.replay import Tasks
+from bandits_jax.simulation.replay import Tasks
 
 MAX_EXPERTS = 10_000
 MAX_ARMS = 1024

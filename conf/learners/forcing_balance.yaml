@@ -1,3 +1,3 @@
 # Track the estimated optimal allocation, with forcing.
 forcing_balance:
-  _target_: bandits_jax.kernels.tradeoff.learners.ForcingBalance
+  _target_: bandits_jax.allocation.forcing_balance.ForcingBalance

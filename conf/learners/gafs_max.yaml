@@ -1,3 +1,3 @@
 # Minimise the estimation error alone.
 gafs_max:
-  _target_: bandits_jax.kernels.tradeoff.learners.GafsMax
+  _target_: bandits_jax.allocation.gafs_max.GafsMax

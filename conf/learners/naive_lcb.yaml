@@ -1,4 +1,4 @@
 # Track the allocation for pessimistic estimates.
 naive_lcb:
-  _target_: bandits_jax.kernels.tradeoff.learners.NaiveLCB
+  _target_: bandits_jax.allocation.naive.NaiveLCB
   delta: 0.05

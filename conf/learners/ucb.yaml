@@ -1,4 +1,4 @@
 # Maximise the reward alone.
 ucb:
-  _target_: bandits_jax.kernels.tradeoff.learners.UCB
+  _target_: bandits_jax.allocation.ucb.UCB
   exploration: 1.0

@@ -1,3 +1,3 @@
 # Pull the arms in turn.
 uniform:
-  _target_: bandits_jax.kernels.tradeoff.learners.Uniform
+  _target_: bandits_jax.allocation.uniform.Uniform

@@ -1,0 +1,1 @@
+"""Trading reward against estimation error: the objective, its optimum, and the allocators."""

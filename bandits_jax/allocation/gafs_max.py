@@ -1,0 +1,14 @@
+"""GAFS-MAX, which minimises the estimation error alone."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from bandits_jax.allocation.protocol import Allocator, Goal, View
+from bandits_jax.allocation.tracking import forced
+
+
+class GafsMax(Allocator):
+    """Minimise the error alone: pull the largest σ/pulls^(3/2), with forcing."""
+
+    def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
+        return forced(view, goal, view.stds / (view.pulls * jnp.sqrt(view.pulls))), view.level

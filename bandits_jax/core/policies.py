@@ -1,0 +1,52 @@
+"""Distributions over arms: making them from scores and drawing from them."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from bandits_jax.backend import max_last, running_sum, sum_last
+from bandits_jax.core.draws import open_uniform
+from bandits_jax.errors import require_shape
+
+TIE_TOLERANCE = 1e-6
+
+
+def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
+    """All mass on the best arm, shared equally among scores that differ only by rounding.
+
+    >>> greedy(jnp.array([0.2, 0.7, 0.7])).tolist()
+    [0.0, 0.5, 0.5]
+    """
+    scores = jnp.asarray(scores)
+    top = max_last(scores)[..., None]
+    best = scores >= top - TIE_TOLERANCE * jnp.clip(jnp.abs(top), 1, 1e30)
+    # A fast `max` may skip a NaN score, which must not go unnoticed.
+    nothing = jnp.where(jnp.isnan(scores), jnp.nan, 0)
+    return jnp.where(best, 1 / sum_last(best.astype(float))[..., None], nothing)
+
+
+def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:
+    """The first place of the largest score."""
+    last = len(scores) - 1
+    return last - max_last(jnp.where(scores == max_last(scores), last - jnp.arange(last + 1), 0))
+
+
+def any_best(scores: Float[Array, " n"], uniform: Float[Array, ""]) -> Int[Array, ""]:
+    """A place of the largest score; a uniform draw picks among equals. NaN gives no place."""
+    ties = running_sum((scores == max_last(scores)).astype(float))
+    return sum_last((ties <= uniform * ties[-1]).astype(int))
+
+
+def race_noise(key: PRNGKeyArray, arms: int) -> Float[Array, " arms"]:
+    """Reciprocals of exponential draws, for `race`."""
+    return -1 / jnp.log(open_uniform(key, (arms,)))
+
+
+def race(probabilities: Float[Array, " arms"], noise: Float[Array, " arms"]) -> Int[Array, ""]:
+    """Draw an arm by an exponential race. An arm of probability zero never wins."""
+    return first_best(probabilities * noise)
+
+
+def draw_arm(key: PRNGKeyArray, probabilities: Float[Array, " arms"]) -> Int[Array, ""]:
+    """Draw one arm from a learner's probabilities."""
+    require_shape("probabilities", probabilities := jnp.asarray(probabilities), None)
+    return race(probabilities, race_noise(key, len(probabilities)))

@@ -1,1 +1,0 @@
-"""The collective decision-making experiment: Perlin bandits and biased experts."""

@@ -1,1 +1,0 @@
-"""Trading reward against estimation error."""

@@ -1,0 +1,72 @@
+"""Thompson sampling over experts (Abels et al., Algorithm 4)."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from bandits_jax.core.draws import BetaNoise, beta, beta_noise
+from bandits_jax.core.policies import first_best, greedy
+from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.core.totals import Total
+from bandits_jax.errors import require
+
+
+class Counts(NamedTuple):
+    wins: Total
+    losses: Total
+
+
+class MetaMAB(Learner):
+    """Follow the expert with the best draw from Beta(wins + M·c, losses + M·(1 - c))."""
+
+    confidence_weight: float = 100.0
+    """M: how many rounds of evidence an expert's confidence c is worth."""
+    random_expert: bool = True
+
+    def check(self, problem: Problem) -> None:
+        weight = self.confidence_weight
+        require(weight >= 0, "confidence_weight", weight, "at least 0")
+
+    def init(self, problem: Problem) -> Counts:
+        ones = Total.of(jnp.ones(problem.experts + self.random_expert), problem.steps)
+        return Counts(ones, ones)
+
+    def noise(self, key: PRNGKeyArray, problem: Problem) -> BetaNoise:
+        return beta_noise(key, problem.rows + self.random_expert)
+
+    def act(
+        self, state: Counts, round: Round, noise: BetaNoise
+    ) -> tuple[Float[Array, " arms"], Int[Array, ""]]:
+        round = self._panel(round)
+        wins, losses = round.gather(state.wins.value), round.gather(state.losses.value)
+        if round.confidence is not None:
+            confidence = round.confidence.mean(1)
+            wins = wins + self.confidence_weight * confidence
+            losses = losses + self.confidence_weight * (1 - confidence)
+        followed = first_best(jnp.where(round.present, beta(noise, wins, losses), -1))
+        # With nobody present this is an absent row, whose policy is uniform.
+        return greedy(round.advice[followed]), followed
+
+    def update(
+        self,
+        state: Counts,
+        round: Round,
+        memo: Int[Array, ""],
+        arm: Int[Array, ""],
+        reward: Float[Array, ""],
+    ) -> Counts:
+        round = self._panel(round)
+        followed = jnp.arange(len(round.advice)) == memo
+        return Counts(
+            round.credit(state.wins, followed * reward),
+            round.credit(state.losses, followed * (1 - reward)),
+        )
+
+    def expert_weights(self, state: Counts, problem: Problem) -> Float[Array, " experts"]:
+        """The posterior mean reward of following each expert."""
+        wins, losses = state.wins.value, state.losses.value
+        return (wins / (wins + losses))[: problem.experts]
+
+    def _panel(self, round: Round) -> Round:
+        return round.with_random_expert() if self.random_expert else round

@@ -1,0 +1,52 @@
+"""meta-CMAB by inverse-gap weighting (SquareCB), over any online regression model."""
+
+import math
+from typing import Any, Protocol
+
+from jaxtyping import Array, Float, Int
+
+from bandits_jax.core.policies import greedy
+from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.errors import require
+from bandits_jax.learners.ridge import RidgeLearner
+
+
+class Model(Protocol):
+    """A learner with `predict` in place of `act`. Its result is the memo, and has `.means`."""
+
+    def check(self, problem: Problem) -> None: ...
+    def init(self, problem: Problem) -> Any: ...
+    def predict(self, state: Any, round: Round) -> Any: ...
+    def update(self, state: Any, round: Round, memo: Any, arm: Array, reward: Array) -> Any: ...
+    def expert_weights(self, state: Any, problem: Problem) -> Array | None: ...
+
+
+class SquareCB(Learner):
+    """Give each arm but the best the probability 1/(K + gamma·gap), and the best the rest."""
+
+    model: Model = RidgeLearner()
+    greed: float = 100.0
+    """gamma is this times √(KT / (8(1 + ln T)))."""
+
+    def check(self, problem: Problem) -> None:
+        self.model.check(problem)
+        require(self.greed >= 0, "greed", self.greed, "at least 0")
+
+    def init(self, problem: Problem) -> Any:
+        return self.model.init(problem)
+
+    def act(self, state: Any, round: Round, noise: tuple) -> tuple[Float[Array, " arms"], Any]:
+        arms, steps = round.problem.arms, round.problem.steps
+        prediction = self.model.predict(state, round)
+        gamma = self.greed * math.sqrt(arms * steps / (8 * (1 + math.log(steps))))
+        best = greedy(prediction.means)
+        others = (best == 0) / (arms + gamma * (prediction.means.max() - prediction.means))
+        return others + best * (1 - others.sum()), prediction
+
+    def update(
+        self, state: Any, round: Round, memo: Any, arm: Int[Array, ""], reward: Float[Array, ""]
+    ) -> Any:
+        return self.model.update(state, round, memo, arm, reward)
+
+    def expert_weights(self, state: Any, problem: Problem) -> Float[Array, " experts"] | None:
+        return self.model.expert_weights(state, problem)

@@ -1,0 +1,1 @@
+"""One whole run of each experiment, from its key to its measures."""

@@ -1,0 +1,1 @@
+"""The worlds that learners play in, one to a module."""

@@ -1,0 +1,96 @@
+"""Biased copies of a bandit, at a chosen distance from it."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from bandits_jax.backend import stored, sum_rows
+from bandits_jax.core.draws import keys_at, subkey
+from bandits_jax.errors import require_shape
+from bandits_jax.worlds.perlin.landscape import Bandit, arm_values
+
+# Closer together at the ends, where the distance bends most.
+KNOTS = tuple(math.cos(j * math.pi / 8) for j in range(9))
+POINTS_PER_CELL = 4
+Scalar = Float[Array, ""] | float
+
+
+def rotate(bandit: Bandit, cauchy: Float[Array, "arms grid grid"], rho: Scalar) -> Bandit:
+    """Turn each gradient by 2·atan2((1 - rho)·cauchy, 1 + rho): not at all at 1, around at -1."""
+    gradients = bandit.reshape(len(bandit), -1)
+    turned = jnp.stack([-bandit[:, 1], bandit[:, 0]], 1).reshape(gradients.shape)
+    run, rise = 1 + rho, (1 - rho) * jnp.tile(cauchy.reshape(len(bandit), -1), (1, 2))
+    norm = jnp.maximum(run**2 + rise**2, 1e-30)
+    cos, sin = 2 * run**2 / norm - 1, 2 * run * rise / norm
+    return (cos * gradients + sin * turned).reshape(bandit.shape)
+
+
+def midpoints(side: int) -> Float[Array, "side*side 2"]:
+    """The centres of a grid of squares on the unit square; the second coordinate runs fastest."""
+    line = (jnp.arange(side) + 0.5) / side
+    return jnp.stack([jnp.repeat(line, side), jnp.tile(line, side)], -1)
+
+
+def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Array, ""]:
+    """mean (f - f')² / mean (2f - 1)² on a side × side midpoint grid: 1 for the inverse bandit."""
+    require_shape("other", other, len(truth), 2, None, None)
+    points = midpoints(side or POINTS_PER_CELL * (truth.shape[-1] - 1))
+    values, others = arm_values(truth, points).T, arm_values(other, points).T
+    return sum_rows((others - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()
+
+
+def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
+    """A copy of `bandit` whose gradients are turned at random until it lies `target` away.
+
+    The distance curve does not depend on `target`, so mapping over targets computes it once.
+    """
+    bandit, cauchy = stored(bandit), stored(jax.random.cauchy(key, bandit[:, 0].shape))
+    knots = jnp.array(KNOTS)
+    inner = jax.lax.map(lambda rho: distance(bandit, rotate(bandit, cauchy, rho)), knots[1:-1])
+    curve = jnp.concatenate([jnp.zeros(1), inner, jnp.ones(1)])
+    # The curve can overshoot 1, so take its first crossing.
+    after = jnp.argmax(curve[1:] >= target) + 1
+    share = (target - curve[after - 1]) / jnp.maximum(curve[after] - curve[after - 1], 1e-12)
+    rho = knots[after - 1] + share * (knots[after] - knots[after - 1])
+    return rotate(bandit, cauchy, jnp.where(target >= 1, -1, rho))
+
+
+def spread_bandits(
+    key: PRNGKeyArray,
+    truth: Bandit,
+    experts: int,
+    delta: Scalar,
+    spread: Scalar,
+) -> Float[Array, "experts arms 2 grid grid"]:
+    """Bandits evenly spaced over Δ ± spread·min(Δ, 1 - Δ): homogeneous at 0, heterogeneous at 1."""
+    places = jnp.linspace(-1, 1, experts) if experts > 1 else jnp.zeros(1)
+    targets = _targets(delta, spread * places)
+    return jax.vmap(bias_bandit, (0, None, 0))(keys_at(key, jnp.arange(experts)), truth, targets)
+
+
+def polarized_bandits(
+    key: PRNGKeyArray,
+    truth: Bandit,
+    experts: int,
+    delta: Scalar,
+    radius: Scalar,
+) -> Float[Array, "experts arms 2 grid grid"]:
+    """Two camps, each `radius` from its centre; the centres lie at Δ ± min(Δ, 1 - Δ)."""
+    if experts == 1:
+        return spread_bandits(key, truth, 1, delta, 0.0)
+    centres = spread_bandits(subkey(key, "centres"), truth, 2, delta, 1.0)
+    sizes = experts // 2, experts - experts // 2
+    return jnp.concatenate(
+        [
+            spread_bandits(subkey(key, f"camp {camp}"), centres[camp], size, radius, 0.0)
+            for camp, size in enumerate(sizes)
+        ]
+    )
+
+
+def _targets(delta: Scalar, places: Float[Array, " n"]) -> Float[Array, " n"]:
+    targets = delta + places * jnp.minimum(delta, 1 - delta)
+    # Rounding must not hide a target of 1, which alone means the exact inverse.
+    return jnp.where(targets > 1 - 1e-6, 1, jnp.maximum(targets, 0))

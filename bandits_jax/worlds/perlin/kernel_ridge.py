@@ -1,0 +1,126 @@
+"""Experts who advise by kernel ridge regression on samples of their own biased bandit."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+
+from bandits_jax.backend import cholesky, differences, matmul, solve_lower, stored
+from bandits_jax.errors import require_shape
+from bandits_jax.worlds.perlin.landscape import Bandit, arm_values
+
+
+class Kernel(NamedTuple):
+    """With u = scale·(x - x'): exp(-‖u‖₁) if `laplacian`, else (1 + 5‖u‖²)^-0.1."""
+
+    laplacian: Bool[Array, ""]
+    ridge: Float[ArrayLike, ""]
+    scale: Float[ArrayLike, ""]
+
+    def between(self, a: Float[Array, "m 2"], b: Float[Array, "n 2"]) -> Float[Array, "m n"]:
+        across, up = differences(a, b)
+        sharp = self.scale * (jnp.abs(across) + jnp.abs(up))
+        broad = 0.1 * jnp.log(1 + 5 * self.scale**2 * (across**2 + up**2))
+        return jnp.exp(-jnp.where(self.laplacian, sharp, broad))
+
+    def factor(
+        self, samples: Float[Array, "n 2"], used: Bool[Array, " n"] | None = None
+    ) -> Float[Array, "n n"]:
+        """The Cholesky factor of Gram + ridge·I. Unused samples are cut off from the rest."""
+        gram = self.between(samples, samples)
+        if used is not None:
+            keep = stored(used.astype(float))
+            gram *= keep[:, None] * keep[None]
+        return cholesky(gram + self.ridge * jnp.eye(len(samples)))
+
+
+class Training(NamedTuple):
+    """The constants of an expert's regression."""
+
+    ridge: float = 0.1
+    kernel_scale: float = 12**0.5
+    laplacian_share: float = 0.5
+    exploration: float = 1.0
+    """The weight that `kernel_ucb` training puts on the standard deviation."""
+
+    def draw_kernel(self, key: PRNGKeyArray) -> Kernel:
+        return Kernel(
+            jax.random.bernoulli(key, self.laplacian_share), self.ridge, self.kernel_scale
+        )
+
+
+USUAL_TRAINING = Training()
+
+
+class Expert(NamedTuple):
+    """A fitted expert, who advises scale·kernel(x, samples)·weights + offset, clipped to [0, 1].
+
+    Scaling the weights themselves would, under `vmap`, cost their transpose in every block.
+    """
+
+    kernel: Kernel
+    samples: Float[Array, "samples 2"]
+    weights: Float[Array, "samples arms"]
+    scale: Float[Array, ""]
+    offset: Float[Array, ""]
+    pulls: Int[Array, " samples"] | None
+    """The one arm seen at each sample; `None` means that every arm was."""
+
+
+def fit_expert(
+    key: PRNGKeyArray, bandit: Bandit, samples: int = 100, training: Training = USUAL_TRAINING
+) -> Expert:
+    """Fit to one Bernoulli reward of every arm at each of `samples` uniform contexts."""
+    kernel_key, context_key, reward_key = jax.random.split(key, 3)
+    contexts = jax.random.uniform(context_key, (samples, 2))
+    draws = jax.random.uniform(reward_key, (samples, len(bandit)))
+    rewards = stored(draws.T) < stored(arm_values(bandit, contexts).T)
+    targets = stored(rewards - 0.5).T
+    return fit_to_samples(training.draw_kernel(kernel_key), contexts, targets)
+
+
+def fit_to_samples(
+    kernel: Kernel, contexts: Float[Array, "samples 2"], targets: Float[Array, "samples arms"]
+) -> Expert:
+    # Inverting the factor once leaves only matrix products to repeat for every Δ.
+    inverse_root = solve_lower(kernel.factor(contexts), jnp.eye(len(contexts)))
+    dual = matmul(matmul(inverse_root.T, inverse_root), targets)
+    return rescaled_expert(kernel, contexts, dual, targets - kernel.ridge * dual, None)
+
+
+def rescaled_expert(
+    kernel: Kernel,
+    contexts: Float[Array, "samples 2"],
+    dual: Float[Array, "samples arms"],
+    fitted: Float[Array, "samples ..."],
+    pulls: Int[Array, " samples"] | None,
+) -> Expert:
+    """Map the smallest and largest fitted values to 0 and 1, or everything to 1/2 if they agree."""
+    low, span = fitted.min(), jnp.ptp(fitted)
+    scale = jnp.where(span > 1e-6, 1 / jnp.maximum(span, 1e-6), 0)
+    return Expert(kernel, contexts, dual, scale, jnp.where(span > 1e-6, -low * scale, 0.5), pulls)
+
+
+def advise(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
+    """The expert's estimate of every arm's value at each context."""
+    require_shape("contexts", contexts, None, 2)
+    return as_advice(expert, estimate(expert, contexts))
+
+
+def estimate(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
+    """The regression's own prediction."""
+    return matmul(expert.kernel.between(contexts, expert.samples), expert.weights)
+
+
+def as_advice(
+    expert: Expert, estimates: Float[Array, "*points arms"]
+) -> Float[Array, "*points arms"]:
+    return jnp.clip(estimates * expert.scale + expert.offset, 0, 1)
+
+
+def deviation(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points 1"]:
+    """The posterior standard deviation of an expert who saw every arm at every sample."""
+    similarity = expert.kernel.between(expert.samples, contexts)
+    explained = solve_lower(expert.kernel.factor(expert.samples), similarity)
+    return jnp.sqrt(jnp.maximum(1 - (explained**2).sum(0), 0))[:, None]
