@@ -256,3 +256,109 @@ def test_a_negative_weight_need_not_mark_someone_who_is_mostly_wrong():
 )
 def test_fingerprints_are_those_in_saved_sweeps(saved, table, fingerprint):
     assert read(saved(table)).fingerprint == f"sha256:{fingerprint}"
+
+
+def with_tasks(*tasks):
+    return HEADER + "".join(f'"{task}",w,0,{i % 2}\n' for i, task in enumerate(tasks))
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        ("1", "01"),
+        ("1.1", "1.10"),
+        ("1.0", "2.0"),
+        ("1.101", "1.102"),
+        ("1e-05", "1E5"),
+        ("102", "10²"),
+        ("問１", "問２"),
+        ("A", "a"),
+        ("v1", "v1.0"),
+    ],
+)
+def test_ids_stay_as_written(saved, tasks):
+    assert set(read(saved(with_tasks(*tasks))).tasks) == set(tasks)
+
+
+def test_ids_in_exponent_form_are_whole_numbers(saved):
+    panel = read(saved(with_tasks("1.204E+03", "2E+00", "1,0E+01", "7")))
+    assert panel.tasks == ["2", "7", "10", "1204"] and right(panel) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("tasks", "message"),
+    [
+        (("1", "１"), "is ambiguous beside '1'"),
+        (("1", "1.0"), "is ambiguous beside '1'"),
+        (("1.0", "1.00"), "is ambiguous beside '1.0'"),
+        (("10", "1.0E+01"), "is ambiguous beside '10'"),
+        (("a b", "a\xa0b"), "is ambiguous beside 'a b'"),
+        (("1", "1.23457E+15"), "may have been rounded"),
+        *((("1", f"1{mark}204"), "may hold a thousands separator") for mark in ",.\xa0"),
+    ],
+)
+def test_ids_that_may_be_split_or_joined_are_refused(saved, tasks, message):
+    with pytest.raises(bj.InputError, match=f"row 3: task '.*' {message}"):
+        read(saved(with_tasks(*tasks)))
+    with pytest.raises(bj.InputError, match=f"row 3: worker '.*' {message}"):
+        read(saved(with_tasks(*tasks)), task="worker", worker="task")
+
+
+@pytest.mark.parametrize(("answered", "known"), [("1", "1.0"), ("1.0", "1"), ("1", "１")])
+def test_a_gold_table_may_have_its_own_number_format(saved, answered, known):
+    answers = saved(f"task,part,worker,label\n{answered},x,w,a\n2,x,w,a\n")
+    gold = saved(f"task,part,gold\n{known},x,a\n2,x,b\n01,x,b\n", "gold.csv")
+    for task, suffix in (("task", ""), (["task", "part"], "/x")):
+        panel = read(answers, gold_table=gold, task=task)
+        assert panel.tasks == [answered + suffix, "2" + suffix] and right(panel) == [1, 0]
+        assert "1 gold rows matched" in panel.notes[1] and "1 gold rows dropped" in panel.notes[2]
+
+
+def test_a_gold_table_of_other_tasks_shows_both_kinds_of_id(saved):
+    with pytest.raises(bj.InputError, match="tasks include '3', and those answered 't3'"):
+        read(saved(ANSWERS), gold_table=saved("task,gold\n1,yes\n3,no\n", "gold.csv"))
+
+
+def test_a_stray_no_break_space_does_not_name_an_arm(saved):
+    table = "arm,outcome\na\xa0b,1\na b,2\nc\xa0d,3\nc\xa0d,4\n"
+    assert outcomes(saved(table)) == {"a b": [1, 2], "c\xa0d": [3, 4]}
+
+
+def of_one_arm(*cells):
+    return "arm;outcome\n" + "".join(f"a;{cell}\n" for cell in cells)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("-1,234.5", "0.125", "12,000"),
+        ("−1.234,5", "0,125", "12.000"),
+        ("-1\xa0234,5", "0,125", "12\u202f000"),
+        ("－１２３４．５", "０．１２５", "12000"),
+    ],
+)
+def test_thousands_separators_and_full_width_digits_are_read(saved, cells):
+    assert outcomes(saved(of_one_arm(*cells))) == {"a": [-1234.5, 0.125, 12000]}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("1,234.5", "1,5"), ("1.234,5", "0.125"), ("1,234.5", "1.234,5"), ("1 2", "3"), ("10²", "3")],
+)
+def test_numbers_in_no_one_format_are_refused(saved, cells):
+    with pytest.raises(bj.InputError, match="row 2: outcome"):
+        read_outcomes(saved(of_one_arm(*cells)))
+
+
+def test_a_code_fence_and_a_row_of_dashes_are_no_answers(saved):
+    for table in (f"```csv\n{LABELS}```\n", LABELS.replace("\n", "\n-,-,-,-\n", 1)):
+        assert read(saved(table)).fingerprint == read(saved(LABELS)).fingerprint
+
+
+@pytest.mark.parametrize("title", ["Pilot,spring,2024,final\n", HEADER, "a,b,c,d\n" + HEADER])
+def test_a_title_as_wide_as_a_table_without_a_header_is_refused(saved, title):
+    rows = LABELS.removeprefix(HEADER)
+    with pytest.raises(bj.InputError, match=r"row 1: .* looks like a title"):
+        read(saved(title + rows), header=False, **BY_POSITION)
+    panel = read(saved("t0,new,maybe,no\n" + rows), header=False, **BY_POSITION)
+    assert panel.tasks == ["t0", "t1", "t2", "t3"]

@@ -1,6 +1,5 @@
 """Label tables and value tables: who answered what, and what each arm would have paid."""
 
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from bandits_jax.tables.spellings import (
     natural_order,
     without_codes,
 )
-from bandits_jax.tables.table import Table, table_from_frame
+from bandits_jax.tables.table import Table, id_key, table_from_frame
 
 Counts = dict[str, Any]
 """How many things were dropped or merged, by their description."""
@@ -41,7 +40,7 @@ class Reading(NamedTuple):
 def read_answers(settings: ReplaySettings, frame: pd.DataFrame | None = None) -> Panel:
     table = _open(settings) if frame is None else table_from_frame(frame)
     rows = pd.DataFrame(
-        {"task": table.task_ids(settings.task), "worker": table.names("worker", settings.worker)}
+        {"task": table.task_ids(settings.task), "worker": table.ids("worker", settings.worker)}
     )
     values = _holds_values(table, settings)
     cells, truth, arms, counts, remarks = (_values if values else _labels)(table, settings, rows)
@@ -59,10 +58,8 @@ def read_answers(settings: ReplaySettings, frame: pd.DataFrame | None = None) ->
     counts["tasks played without any answer"] = len(tasks) - cells.task.nunique()
     counts["workers dropped with no answer to a played task"] = rows.worker.nunique() - len(experts)
     for kind, names in (("task", tasks), ("worker", experts)):
-        twins = len(names) - len({unicodedata.normalize("NFKC", name).casefold() for name in names})
-        counts[f"{kind} ids kept apart that differ from another only in letter case or width"] = (
-            twins
-        )
+        twins = len(names) - len({name.casefold() for name in names})
+        counts[f"{kind} ids kept apart that differ from another only in letter case"] = twins
     notes = [
         f"Read {len(rows):,} rows of {'values' if values else 'labels'}: playing {len(tasks):,} "
         f"tasks, {len(experts):,} workers and {len(arms)} arms.",
@@ -91,7 +88,22 @@ def _open(settings: ReplaySettings) -> Table:
                 f"{table.source} starts with an answer, not a header: add header=false. "
                 + table.columns_found
             )
+    if not (s.header or s.gold_table):  # a gold table has no gold for a title, which drops it
+        _refuse_title(table, [place for place in map(table.find, wanted) if place is not None])
     return table
+
+
+def _refuse_title(table: Table, places: list[int]) -> None:
+    """Opening rows that share no cell with another row, where all the rest do, are no answers."""
+    if len(places) < 4 or any((table.cells[i] == table.cells[i].iloc[0]).sum() > 1 for i in places):
+        return
+    shares = table.cells[places].apply(lambda cells: cells.duplicated(keep=False)).any(axis=1)
+    if shares.is_monotonic_increasing and shares.mean() > 0.5:
+        table.fail(
+            shares.index[0],
+            f"{', '.join(table.cells.iloc[0])[:80]!r} looks like a title or a header, as no other "
+            "row shares a cell with it: delete it or, if it is an answer, give the table a header",
+        )
 
 
 def _holds_values(table: Table, settings: ReplaySettings) -> bool:
@@ -118,6 +130,17 @@ def _gold(
     if settings.gold_table is not None:
         table, gold = read_gold(settings, table)
         known = gold.task.isin(rows.task)
+        if not known.all():
+            # Each file may have its own number format.
+            lacking = {id_key(task): task for task in set(rows.task.unique()) - set(gold.task)}
+            matched = gold.task[~known].map(id_key).map(lacking).dropna()
+            counts["gold rows matched to a task in another spelling, as 1.0 is to 1"] = len(matched)
+            gold.loc[matched.index, "task"], known[matched.index] = matched, True
+        if not known.any():
+            raise InputError(
+                f"{table.source} has no gold for any task that was answered: its tasks include "
+                f"{gold.task.iloc[-1][:40]!r}, and those answered {rows.task.iloc[-1][:40]!r}"
+            )
         # A header in the user's own words is a first row that names no task and no arm.
         header = not (
             table.headers or known.iloc[0] or (gold.gold[known] == gold.gold.iloc[0]).any()

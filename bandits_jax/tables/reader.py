@@ -18,7 +18,7 @@ from bandits_jax.tables.table import Column, Table, header_key
 MAX_FILE_BYTES = 500_000_000
 SEPARATORS = "\t;|, "
 ROWS_SAMPLED = 200
-RULE = re.compile(r"(:?-{3,}:?)?")
+RULE = re.compile(r"(:?-+:?)?")
 # With more code pages to choose from, a few accented names are taken for another script.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
@@ -60,12 +60,14 @@ def read_table(
     body: dict[int, Row] = {}
     for line, row in itertools.islice(rows.items(), first + header, None):
         if len(row) != width:
+            if row == ("```",):  # closes a table copied from Markdown
+                continue
             # Between spaces, an empty cell cannot be told from a shifted one.
             if any(row[end:]) if len(row) > width else separator == " ":
                 others = "the header has" if header else "others have"
                 raise InputError(f"{source}, row {line}: has {len(row)} cells where {others} {end}")
             row = (row + ("",) * width)[:width]
-        # Joined files repeat their header, and Markdown draws a line under it.
+        # Joined files repeat their header, and dashes under it are a rule or blank units.
         if row != headers and (body or not all(map(RULE.fullmatch, row))):
             body[line] = row
     if not body:
@@ -125,8 +127,8 @@ def _separator(source: str, lines: list[str], names: Set[str], needed: int, ids:
         )
     if not ranks:
         raise InputError(
-            f"{source} has no columns: save it in UTF-8, with commas, semicolons, tabs or spaces"
-            " between them"
+            f"{source} has no columns, or only one: save it in UTF-8, with commas, semicolons, tabs"
+            " or spaces between them"
         )
     best, *rivals = (separator for separator, rank in ranks.items() if rank == max(ranks.values()))
     if not re.search(r"(?<!\d),|,(?!\d)", sample):

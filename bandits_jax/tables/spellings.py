@@ -1,13 +1,12 @@
 """Which spellings name the same label or arm, and the order in which names are listed."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import pandas as pd
 
-from bandits_jax.tables.table import THOUSANDS, TRUTH_VALUES, Table
+from bandits_jax.tables.table import THOUSANDS, TRUTH_VALUES, Table, plain_width
 
 NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?(e[+-][0-9]{1,2})?")
 DIGITS = re.compile(r"([0-9]+)")
@@ -59,17 +58,16 @@ def first_spellings(names: pd.Series, keys: pd.Series) -> dict[str, str]:
     """The user's first spelling of each key, in natural order."""
     first = ~keys.duplicated().to_numpy() & (keys != "").to_numpy()
     spelling = dict(zip(keys[first], names[first], strict=True))
+    # A stray no-break space or full-width letter does not name an arm that is also written plainly.
+    if stray := {key: plain for key, x in spelling.items() if (plain := plain_width(x)) != x}:
+        written = set(names.unique())
+        spelling |= {key: plain for key, plain in stray.items() if plain in written}
     order = sorted(spelling, key=lambda key: (natural_order(_value(key)), key))
     return {key: spelling[key] for key in order}
 
 
 def _folded(name: str) -> str:
-    # Superscripts and the like are left alone, or 10² would be 102.
-    plain = (
-        c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in name
-    )
-    text = name if name.isascii() else unicodedata.normalize("NFC", "".join(plain))
-    return text.casefold().replace("\N{MINUS SIGN}", "-")
+    return plain_width(name).casefold().replace("\N{MINUS SIGN}", "-")
 
 
 def _meaning(name: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -16,6 +17,12 @@ TRUTH_VALUES = {"true": "1", "false": "0"}
 PLAIN_MARKS = str.maketrans("\N{MINUS SIGN},", "-.")
 THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 """A number whose one mark may stand for decimals or for thousands."""
+GROUPED = r"[-+\N{MINUS SIGN}]?[1-9][0-9]{0,2}(?:[%s][0-9]{3})+"
+"""A whole number with one of the given marks between its thousands."""
+GROUPED_ID = re.compile(GROUPED % r".,\s")
+EXPONENT_ID = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]{2}")
+CLOSING_ZERO = re.compile(r"(?<![^/])([0-9]+)[.,]00?(?![^/])")
+"""In an id, or in one part of a joined id."""
 
 
 class Table(NamedTuple):
@@ -57,8 +64,36 @@ class Table(NamedTuple):
         self.refuse(cells, cells == "", "is empty")
         return cells
 
+    def ids(self, key: str, column: Column) -> pd.Series:
+        """Exact names, unless a number format or a keyboard may have split or joined them."""
+        cells = self.column(key, column)
+        distinct = set(cells.to_numpy())
+        odd = sorted(name for name in distinct if not (name.isascii() and name.isalnum()))
+
+        def refuse(name: str, fault: str) -> None:
+            self.refuse(cells, cells == name, fault)
+
+        if "" in distinct:
+            refuse("", "is empty")
+        grouped = list(filter(GROUPED_ID.fullmatch, odd))
+        if grouped and (rest := distinct.difference(grouped)) and all(map(str.isdecimal, rest)):
+            refuse(grouped[0], "may hold a thousands separator: save the ids without one")
+        whole: dict[str, str] = {}
+        first: dict[str, str] = {}
+        for name in odd:
+            if EXPONENT_ID.fullmatch(name):
+                number = Decimal(name.replace(",", "."))
+                if int(number.as_tuple().exponent) > 0 or number != int(number):
+                    refuse(name, "may have been rounded by a spreadsheet: save the ids as text")
+                whole[name] = str(int(number))
+            if (plain := whole.get(name) or id_key(name)) != name:
+                other = plain if plain in distinct else first.setdefault(plain, name)
+                if other != name:
+                    refuse(name, f"is ambiguous beside {other!r}: write them alike, or rename one")
+        return cells.map(whole).fillna(cells) if whole else cells
+
     def task_ids(self, columns: Sequence[Column]) -> pd.Series:
-        parts = [self.names("task", column) for column in columns]
+        parts = [self.ids("task", column) for column in columns]
         if len(parts) == 1:
             return parts[0]
         # Escaped, so that (a/b, c) and (a, b/c) stay apart.
@@ -69,6 +104,9 @@ class Table(NamedTuple):
         """NaN for an empty cell; anything else must be a finite number, or true or false."""
         numbers = pd.to_numeric(cells, errors="coerce").astype(float)
         unread = cells[~np.isfinite(numbers) & (cells != "")]
+        if len(unread) and (plain := _plain_numbers(cells, unread)) is not cells:
+            cells, numbers = plain, pd.to_numeric(plain, errors="coerce").astype(float)
+            unread = cells[~np.isfinite(numbers) & (cells != "")]
         commas = unread[unread.str.contains(",", regex=False)]
         if self.decimal_comma or len(commas):
             dots = cells[cells.str.contains(".", regex=False)]
@@ -114,6 +152,39 @@ def table_from_frame(frame: pd.DataFrame) -> Table:
 def header_key(name: str) -> str:
     """Letter case, spacing and the way an accent is stored do not tell headers apart."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def plain_width(text: str) -> str:
+    """Full-width characters, no-break spaces and the like as ordinary ones."""
+    if unicodedata.is_normalized("NFKC", text):
+        return text
+    # Superscripts and the like are left alone, or 10² would be 102.
+    plain = (
+        c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in text
+    )
+    return unicodedata.normalize("NFC", "".join(plain))
+
+
+def id_key(name: str) -> str:
+    """What the spellings of an id share: `1`, `1.0` and a full-width 1, but not `01`."""
+    name = plain_width(name)
+    return CLOSING_ZERO.sub(r"\1", name) if ".0" in name or ",0" in name else name
+
+
+def _plain_numbers(cells: pd.Series, unread: pd.Series) -> pd.Series:
+    """The cells in plain digits, without the marks that the column shows to be for thousands."""
+    text = "\n".join(unread.to_numpy())
+    if plain_width(text) != text:
+        cells, text = cells.map(plain_width), plain_width(text)
+    # A space is never a decimal mark, and nor is a mark that has another after it.
+    for mark, proof in ((" ", " "), (",", r",[0-9]{3}[.,]"), (".", r"\.[0-9]{3}[.,]")):
+        if re.search(proof, text):
+            marked = cells[cells.str.contains(mark, regex=False)]
+            if all(
+                map(re.compile(GROUPED % mark + f"((?![{mark}])[.,][0-9]+)?").fullmatch, marked)
+            ):
+                return cells.str.replace(mark, "", regex=False)
+    return cells
 
 
 def _may_be_thousands(cells: pd.Series) -> bool:
