@@ -1,4 +1,4 @@
-"""The built-in configuration in `conf/`: which learners exist, and which run by default."""
+"""The built-in configuration in `conf/`: which learners and worlds exist, and the defaults."""
 
 from pathlib import Path
 from typing import Any
@@ -19,15 +19,13 @@ def choices(group: str) -> list[str]:
 
 
 def learner_configs(experiment: str) -> dict[str, dict[str, Any]]:
-    """The config of each built-in learner that suits the experiment, by name."""
+    """The config of each built-in learner from the package of the experiment's default ones."""
     configs = {name: read_conf("learners", name)[name] for name in choices("learners")}
-    return {
-        name: config
-        for name, config in configs.items()
-        if (".allocation." in config["_target_"]) == (experiment == "tradeoff")
-    }
+    packages = {name: config["_target_"].split(".")[:2] for name, config in configs.items()}
+    suitable = packages[default_choice(experiment, "learners")[0]]
+    return {name: config for name, config in configs.items() if packages[name] == suitable}
 
 
-def default_learners(experiment: str) -> list[str]:
+def default_choice(experiment: str, group: str) -> Any:
     entries = read_conf(experiment)["defaults"]
-    return next(x["learners"] for x in entries if isinstance(x, dict) and "learners" in x)
+    return next(x[group] for x in entries if isinstance(x, dict) and group in x)

@@ -15,6 +15,10 @@ class LearnerError(BanditsError):
     """A learner that breaks the protocol or yields no distribution over the arms."""
 
 
+class WorldError(BanditsError):
+    """A world that breaks the protocol, or whose rounds cannot be played."""
+
+
 class StorageError(BanditsError):
     """Results that cannot be saved, or that would replace different ones."""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import scipy.optimize
 
-from bandits_jax.settings import FIVE_MEANS, FIVE_STDS
+from bandits_jax.experiments.tradeoff.settings import FIVE_MEANS, FIVE_STDS
 from benchmarks.timing import best_seconds
 from tests import oracle
 

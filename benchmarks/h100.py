@@ -9,8 +9,8 @@ import jax
 from jax.experimental import topologies
 
 from bandits_jax.benchmark.timing import PAPER, SHAPES, plan_for_many
+from bandits_jax.experiments import make_job
 from bandits_jax.sweeps.chunks import lower_chunk
-from bandits_jax.sweeps.experiments import make_job
 from bandits_jax.sweeps.machine import Machine
 from bandits_jax.sweeps.tuning import USUAL_GPU_SHARE
 

@@ -79,8 +79,8 @@ def _chunk_seeds_per_s() -> float:
     """The default job's compiled chunks, back to back, with nothing done about their results."""
     import jax
 
+    from bandits_jax.experiments.cdm.job import cdm_job
     from bandits_jax.settings import CdmSettings
-    from bandits_jax.sweeps.cdm import cdm_job
     from bandits_jax.sweeps.chunks import compile_chunk
     from bandits_jax.sweeps.plan import make_plan
 

@@ -1,4 +1,4 @@
-# `bandits-jax replay --help` lists every key; bandits_jax/settings.py holds their types and limits.
+# `bandits-jax replay --help` lists every key and its default.
 defaults:
   - replay_settings
   - common
@@ -6,6 +6,4 @@ defaults:
   - _self_
   - launcher: null
 
-table: null
-seeds: 100
 out: outputs/replay/${now:%Y-%m-%d_%H-%M-%S_%f}

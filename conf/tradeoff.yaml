@@ -1,4 +1,4 @@
-# `bandits-jax tradeoff --help` lists every key; bandits_jax/settings.py holds their types and limits.
+# `bandits-jax tradeoff --help` lists every key and its default.
 defaults:
   - tradeoff_settings
   - common
@@ -7,9 +7,4 @@ defaults:
   - instance: null
   - launcher: null
 
-w: [0.9]
-eta: 1.0
-lambda_min: 0.0
-seeds: 100
-steps: 10000
 out: outputs/tradeoff/${now:%Y-%m-%d_%H-%M-%S_%f}

@@ -7,6 +7,7 @@ OPENING = """# Configuration reference
 Set a key with `key=value`, or pass it as an argument to `run_cdm`, `run_tradeoff` or `run_replay`.
 A key that takes a list also takes one value. Unknown keys are refused. `conf/` holds the Hydra
 configuration; `bandits-jax COMMAND --cfg job` prints it, with each learner's hyperparameters.
+The defaults of `cdm`'s sizes are those of its [world](worlds.md#fields-and-keys).
 `scripts/config_reference.py` writes this page."""
 SWEEPS = ("cdm", "tradeoff", "replay")
 

@@ -10,7 +10,7 @@ PROBLEM = bj.Problem(arms=4, experts=3, steps=500)
 
 def mean_value(key, learner, distances):
     """One run, with each expert at a distance of your choice from the truth."""
-    truth_key, bias_key, fit_key, context_key, play_key = jax.random.split(key, 5)
+    truth_key, bias_key, fit_key, context_key, reward_key, play_key = jax.random.split(key, 6)
     truth = bj.sample_bandit(truth_key, PROBLEM.arms)
     biased = jax.vmap(bj.bias_bandit, (0, None, 0))(jax.random.split(bias_key, 3), truth, distances)
     experts = jax.vmap(bj.fit_expert)(jax.random.split(fit_key, 3), biased)
@@ -18,14 +18,16 @@ def mean_value(key, learner, distances):
     advice = jax.vmap(bj.advise, (0, None), 1)(experts, contexts)
 
     def step(state, inputs):
-        advice, values, (noise_key, arm_key, reward_key) = inputs
-        round = bj.Round.of(PROBLEM, advice)
-        probabilities, memo = learner.act(state, round, learner.noise(noise_key, PROBLEM))
-        arm = bj.draw_arm(arm_key, probabilities)
-        reward = jax.random.bernoulli(reward_key, values[arm]).astype(float)
-        return learner.update(state, round, memo, arm, reward), values[arm]
+        t, advice, values, rewards = inputs
+        round = bj.Round.of(PROBLEM, advice, step=t)
+        decision = bj.decide(learner, state, round, bj.step_draws(play_key, learner, PROBLEM, t))
+        return bj.learn(learner, state, round, decision, rewards[decision.arm]), values[
+            decision.arm
+        ]
 
-    inputs = advice, bj.arm_values(truth, contexts), jax.random.split(play_key, (PROBLEM.steps, 3))
+    values = bj.arm_values(truth, contexts)
+    rewards = jax.random.bernoulli(reward_key, values).astype(float)
+    inputs = jnp.arange(PROBLEM.steps), advice, values, rewards
     return jax.lax.scan(step, learner.init(PROBLEM), inputs)[1].mean()
 
 

@@ -14,12 +14,12 @@ class Perceptron(bj.Learner):
         return jnp.full(problem.experts, 1 / problem.rows)
 
     def act(self, weights, round, noise):
-        scores = round.gather(weights) @ round.centred
-        return bj.greedy(scores), scores
+        return bj.greedy(round.gather(weights) @ round.centred), None
 
-    def update(self, weights, round, scores, arm, reward):
-        error = reward - round.problem.reward_centre - scores[arm]
-        return round.add(weights, self.rate * error * round.centred[:, arm])
+    def update(self, weights, round, memo, arm, reward):
+        advice = round.centred[:, arm]
+        error = reward - round.problem.reward_centre - round.gather(weights) @ advice
+        return round.add(weights, self.rate * error * advice)
 
 
 if __name__ == "__main__":

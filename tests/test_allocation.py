@@ -9,7 +9,7 @@ import bandits_jax as bj
 from bandits_jax.allocation import solver
 from bandits_jax.allocation.objective import ranking_errors
 from bandits_jax.core.totals import Total
-from bandits_jax.settings import FIVE_MEANS, FIVE_STDS
+from bandits_jax.experiments.tradeoff.settings import FIVE_MEANS, FIVE_STDS
 from tests import oracle
 
 MEANS, STDS = np.array(FIVE_MEANS), np.array(FIVE_STDS)

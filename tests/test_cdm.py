@@ -7,7 +7,7 @@ import pytest
 
 import bandits_jax as bj
 from bandits_jax.simulation import hindsight
-from bandits_jax.worlds.perlin.world import Baselines
+from bandits_jax.simulation.baselines import Baselines
 from tests import agreement, oracle
 
 KEY = jax.random.key(0)

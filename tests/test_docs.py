@@ -11,7 +11,7 @@ import bandits_jax as bj
 from scripts.config_reference import reference
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_references_are_complete():
@@ -49,7 +49,7 @@ def test_examples_run(page, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("script", ["own_learner", "own_jax_program", "plan_a_study"])
+@pytest.mark.parametrize("script", ["own_learner", "own_world", "own_jax_program", "plan_a_study"])
 def test_scripts_run(script, tmp_path):
     assert subprocess.check_output(
         [sys.executable, ROOT / "scripts" / f"{script}.py"], cwd=tmp_path

@@ -14,12 +14,14 @@ import xarray as xr
 
 import bandits_jax as bj
 from bandits_jax import backend
+from bandits_jax.experiments.cdm import job as job_module
+from bandits_jax.experiments.cdm.job import cdm_job
+from bandits_jax.experiments.cdm.settings import CdmSettings
+from bandits_jax.experiments.tradeoff.job import tradeoff_job
+from bandits_jax.experiments.tradeoff.settings import TradeoffSettings
 from bandits_jax.results.identity import fingerprints_of
-from bandits_jax.settings import CdmSettings, TradeoffSettings
 from bandits_jax.sweeps import behaviour, fingerprint
-from bandits_jax.sweeps.cdm import cdm_job
 from bandits_jax.sweeps.store import Store
-from bandits_jax.sweeps.tradeoff import tradeoff_job
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 KEYS = {
@@ -67,7 +69,7 @@ def run(learner, out, seeds=4, **keys):
 
 def fingerprint_of(learner, probed=False, **keys):
     job = cdm_job(CdmSettings.parse(KEYS | keys), {"mine": learner})
-    return job.lineup.fingerprints(probed).get("mine")
+    return job.fingerprints(probed).get("mine")
 
 
 @pytest.fixture
@@ -220,15 +222,18 @@ def test_built_ins_saved_by_0_2_0_open_whole_and_count_as_the_first_version():
 
 
 @pytest.mark.parametrize(
-    ("versions", "name", "key"),
+    ("name", "key"),
     [
-        (behaviour.EXPERIMENT_VERSIONS, "cdm", "  behaviour_version"),
-        (behaviour.CLASS_VERSIONS, "WMV", "learners.wmv.behaviour_version"),
-        (behaviour.CLASS_VERSIONS, "Logistic", "square_cb_logistic.model.behaviour_version"),
+        (None, "  behaviour_version"),
+        ("WMV", "learners.wmv.behaviour_version"),
+        ("Logistic", "square_cb_logistic.model.behaviour_version"),
     ],
 )
-def test_a_raised_version_is_refused_by_name(monkeypatch, versions, name, key):
-    monkeypatch.setitem(versions, name, 2)
+def test_a_raised_version_is_refused_by_name(monkeypatch, name, key):
+    if name:
+        monkeypatch.setitem(behaviour.CLASS_VERSIONS, name, 2)
+    else:
+        monkeypatch.setattr(job_module, "EXPERIMENT", job_module.EXPERIMENT._replace(version=2))
     with pytest.raises(bj.StorageError, match=f"(?s)bandits_jax 0.2.0.*{key}: 1 there, 2 here"):
         stopped_in_0_2_0()
 

@@ -8,13 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import scipy.stats
-from hydra.utils import instantiate
 
 import bandits_jax as bj
-from bandits_jax import catalog
+from bandits_jax import catalog, experiments
 from bandits_jax.cli.commands import COMMANDS
-from bandits_jax.settings import CdmSettings
-from bandits_jax.sweeps.cdm import scenario_of
 
 PACKAGE = Path(bj.__file__).parent
 LAYERS = [
@@ -31,6 +28,7 @@ LAYERS = [
     "results",
     "sweeps",
     "figures",
+    "experiments",
     "reproduce",
     "benchmark",
     "cli",
@@ -61,7 +59,7 @@ def test_imports_point_down():
 
 
 def test_only_the_back_end_and_the_planning_of_chunks_know_the_device():
-    planners = {"machine.py", "plan.py", "chunks.py", "cdm_memory.py"}
+    planners = {"machine.py", "plan.py", "chunks.py", "world_cost.py", "worlds.py"}
     for path in PACKAGE.rglob("*.py"):
         words = ["optimization_barrier", "default_backend", "platform_dependent", "xla_"]
         words += (
@@ -86,15 +84,24 @@ print(heavy, bridge.backends_are_initialized())"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set() False\n"
 
 
-def test_defaults_agree_wherever_they_are_shown():
-    assert scenario_of(CdmSettings()) == bj.Scenario()
-    for name, command in COMMANDS.items():
-        shown = {k: v for k, v in catalog.read_conf(name).items() if k not in ("defaults", "out")}
-        assert command.keys.parse(shown) == command.keys()
+def test_conf_repeats_no_default():
+    for name in COMMANDS:
+        assert set(catalog.read_conf(name)) == {"defaults", "out"}
     for config in (catalog.learner_configs("cdm") | catalog.learner_configs("tradeoff")).values():
-        learner = instantiate(config)
-        if not isinstance(learner, bj.Inverted | bj.SquareCB):
-            assert learner == type(learner)()
+        assert not [x for x in config.values() if isinstance(x, int | float)], config
+
+
+def test_nothing_outside_an_experiment_names_it():
+    """Bar what older files need, and the code that reproduces or times particular experiments."""
+    for path in PACKAGE.rglob("*.py"):
+        parts = set(path.relative_to(PACKAGE).parts)
+        if not parts & {"older.py", "reproduce", "benchmark"}:
+            texts = {
+                x.value
+                for x in ast.walk(ast.parse(path.read_text("utf-8")))
+                if isinstance(x, ast.Constant)
+            }
+            assert not texts & (set(experiments.names()) - parts), path
 
 
 class Softened(bj.Learner):

@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
+from bandits_jax.experiments import make_job
 from bandits_jax.sweeps import chunks, limits, stream
-from bandits_jax.sweeps.experiments import make_job
 from bandits_jax.sweeps.machine import Machine
 from bandits_jax.sweeps.plan import make_plan
 from tests.test_sweeps import assert_same, run

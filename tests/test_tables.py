@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.settings import ReplaySettings
+from bandits_jax.experiments.replay.settings import ReplaySettings
 from bandits_jax.tables.answers import read_answers
 from bandits_jax.tables.outcomes import read_outcomes
 

@@ -5,7 +5,7 @@ import pytest
 
 import bandits_jax as bj
 from bandits_jax import catalog
-from bandits_jax.settings import FIVE_MEANS, FIVE_STDS
+from bandits_jax.experiments.tradeoff.settings import FIVE_MEANS, FIVE_STDS
 from tests import agreement
 
 

@@ -5,7 +5,15 @@ have a `cpu` or a `gpu` form, which is chosen when a program is compiled for tha
 """
 
 from bandits_jax.backend.forms import use_backend
-from bandits_jax.backend.loops import Along, one_step, over_steps, periodically, repeat, scan_steps
+from bandits_jax.backend.loops import (
+    Along,
+    irregular_updates,
+    one_step,
+    over_steps,
+    periodically,
+    repeat,
+    scan_steps,
+)
 from bandits_jax.backend.operations import (
     cholesky,
     differences,
@@ -32,6 +40,7 @@ __all__ = [
     "eigh",
     "elementwise",
     "full_precision",
+    "irregular_updates",
     "matmul",
     "matvec",
     "max_last",

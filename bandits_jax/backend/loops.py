@@ -1,5 +1,6 @@
 """The sequential loops that all experiments share."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
@@ -18,6 +19,8 @@ from bandits_jax.backend.gpu import loop as gpu
 from bandits_jax.backend.tracing import TracedStep
 
 Count = int | Int[Array, ""]
+
+_irregular = jax.make_user_context(False)
 
 
 @jax.tree_util.register_dataclass
@@ -171,6 +174,11 @@ def repeat(body: Callable[[Int[Array, ""], Any], Any], carry: Any, turns: Count)
     return jax.tree.unflatten(structure, run(list(traced.consts), leaves))
 
 
+def irregular_updates(irregular: bool = True) -> contextlib.AbstractContextManager:
+    """Marks an update that some steps discard, so that `periodically` can follow no schedule."""
+    return _irregular(irregular)
+
+
 def periodically(
     tidy: Callable[[Any], Any], state: Any, waited: Int[Array, ""], period: int
 ) -> tuple[Any, Int[Array, ""]]:
@@ -179,7 +187,7 @@ def periodically(
     Call it once in a step. A loop may tidy sooner, on a fixed schedule that needs no branch, so
     `tidy` must not change what the state means.
     """
-    (due,) = reference.Due(period)(waited)
+    due = waited >= period if _irregular.value else reference.Due(period)(waited)[0]
     leaves, structure = jax.tree.flatten(state)
 
     tidied = _when(tidy, structure)(due, *leaves)

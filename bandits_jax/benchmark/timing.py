@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import xarray as xr
 
-from bandits_jax.sweeps.experiments import make_job
+from bandits_jax.experiments import make_job
 from bandits_jax.sweeps.plan import Plan, make_plan
 from bandits_jax.sweeps.runner import run_job
 from bandits_jax.sweeps.tuning import setup

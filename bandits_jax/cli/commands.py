@@ -4,48 +4,29 @@ import textwrap
 import typing
 from typing import NamedTuple
 
-from bandits_jax import catalog, settings
+from bandits_jax import catalog, experiments, settings
 
 
 class Command(NamedTuple):
     summary: str
     keys: type[settings.Keys]
     examples: tuple[str, ...]
-    groups: tuple[str, ...] = ("learners", "launcher")
+    groups: tuple[str, ...] = ()
 
 
 COMMANDS = {
-    "cdm": Command(
-        "Simulate learners that combine biased experts",
-        settings.CdmSettings,
-        (
-            "arms=4 experts=32 configuration=heterogeneous deltas='[0,0.5,1]'",
-            "-m configuration=homogeneous,polarized arms=4,32 out=sweep",
-            "learners='[wmv,meta_cmab]' learners.meta_cmab.ridge='[1,10,100]'",
-        ),
-    ),
-    "tradeoff": Command(
-        "Simulate adaptive experiments that trade reward against estimation error",
-        settings.TradeoffSettings,
-        ("means='[1,2]' stds='[1,3]' w='[0.6,0.9]'", "outcomes=pilot.csv", "instance=synthetic64"),
-        ("learners", "instance", "launcher"),
-    ),
-    "replay": Command(
-        "Play learners on a real table of expert answers",
-        settings.ReplaySettings,
-        ("table=answers.csv", "table=ratings.tsv task='[topic,item]' worker=1 scale='[0,100]'"),
-    ),
+    x.name: Command(x.summary, x.keys, x.examples, x.groups)
+    for x in map(experiments.named, experiments.names())
+} | {
     "reproduce": Command(
         "Draw every figure of the paper and the poster, and test their claims",
         settings.ReproduceSettings,
         ("out=reproduction",),
-        (),
     ),
     "benchmark": Command(
         "Check this machine against the reference figures, and time it",
         settings.BenchmarkSettings,
         ("out=speed",),
-        (),
     ),
 }
 PLOT_SUMMARY = "Draw figures from the saved results in DIR, as PNG and PDF"
@@ -63,16 +44,23 @@ def overview() -> str:
     )
 
 
+def config_defaults(name: str) -> dict[str, typing.Any]:
+    """The keys that Hydra's config starts with."""
+    command = COMMANDS[name]
+    return command.keys.model_construct().model_dump(mode="json", exclude=set(command.groups))
+
+
 def key_rows(name: str) -> list[tuple[str, str, str]]:
     """Each key of a command, with its default and its meaning."""
     command, rows = COMMANDS[name], []
-    for key, field in command.keys.model_fields.items():
+    fields = command.keys.model_fields
+    for key, field in ((key, x) for key, x in fields.items() if key not in command.groups):
         literal = typing.get_origin(field.annotation) is typing.Literal
         options = f": {', '.join(typing.get_args(field.annotation))}" if literal else ""
         rows.append((key, _written(field.default), f"{field.description}{options}"))
     for group in command.groups:
         learners = group == "learners"
-        default = _written(catalog.default_learners(name) if learners else None)
+        default = _written(catalog.default_choice(name, group))
         options = ", ".join(catalog.learner_configs(name) if learners else catalog.choices(group))
         rows.append((group, default, f"{'Any' if learners else 'One'} of {options}"))
     return [*rows, ("out", f"outputs/{name}/TIME", "The folder for results; reuse it to resume")]

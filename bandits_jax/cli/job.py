@@ -15,7 +15,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from bandits_jax.cli import crew
-from bandits_jax.cli.commands import COMMANDS
+from bandits_jax.cli.commands import COMMANDS, config_defaults
 from bandits_jax.errors import BanditsError
 from bandits_jax.sweeps.interrupts import interruptible
 
@@ -32,6 +32,12 @@ def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) 
         swept = {key: _swept_value(key, values, hydra.runtime.choices) for key in keys}
     folder = root / folder_name(swept)
     learners = values.pop("learners", {})
+    # A key that was not given leaves the world's own value as it is.
+    typed = {word.partition("=")[0].lstrip("+") for word in hydra.overrides.task}
+    defaults = config_defaults(command)
+    values = {
+        k: x for k, x in values.items() if k in typed or k not in defaults or x != defaults[k]
+    }
     _log_to_stderr()
     again = f"run the same command with out={shlex.quote(str(root.absolute()))}"
     try:
@@ -92,6 +98,6 @@ def _run(command: str, settings: Any, learners: Any, folder: Path, swept: dict[s
 
         print(benchmark(settings, folder))
     else:
-        from bandits_jax.cli.report import run_and_report
+        from bandits_jax.experiments.reporting import run_and_report
 
         print(run_and_report(command, settings, learners, folder, swept), flush=True)

@@ -49,7 +49,7 @@ def _launcher(words: list[str]) -> str | None:
 def _plot(words: list[str]) -> None:
     if len(words) != 1:
         raise InputError(f"plot takes one folder\n{commands.PLOT_HELP}")
-    from bandits_jax.figures.sweep import plot_folder
+    from bandits_jax.experiments.plotting import plot_folder
 
     print(*plot_folder(words[0]), sep="\n")
 
@@ -62,13 +62,14 @@ def _run_with_hydra(name: str, words: list[str]) -> None:
     from omegaconf.errors import OmegaConfBaseException
 
     from bandits_jax.cli.job import run_configured_job
-    from bandits_jax.cli.overrides import prepare
+    from bandits_jax.cli.overrides import hyperparameter_words, prepare
 
     if _launcher(words) == "joblib" and "hydra.launcher.n_jobs=" not in " ".join(words):
         words = [*words, f"hydra.launcher.n_jobs={len(crew.gpus()) or usable_cores()}"]
     words, swept = prepare(name, words)
-    defaults = commands.COMMANDS[name].keys.model_construct().model_dump(mode="json")
-    ConfigStore.instance().store(f"{name}_settings", defaults)
+    if {"--cfg", "-c"} & {word.partition("=")[0] for word in words}:
+        words = [*hyperparameter_words(name, words), *words]
+    ConfigStore.instance().store(f"{name}_settings", commands.config_defaults(name))
 
     @hydra.main(str(catalog.CONF), name, version_base="1.3")
     def job(config: DictConfig) -> None:

@@ -12,6 +12,7 @@ from bandits_jax.cli.commands import COMMANDS
 from bandits_jax.errors import InputError
 from bandits_jax.settings import require_known
 
+OPEN_GROUPS = ("learners", "world")
 PATH_KEYS = ("out", "table", "gold_table", "outcomes")
 COLUMN_KEYS = ("worker", "label", "gold", "arm", "value", "reward")
 # What Hydra may make of an entry of these keys; anything else, such as `true`, is meant as text.
@@ -39,6 +40,8 @@ def prepare(command: str, words: list[str]) -> tuple[list[str], list[str]]:
                 require_known(key, choice, catalog.choices(key))
         else:
             value = _for_hydra(key, value, multirun and key != "out")
+        if top in OPEN_GROUPS and "." in key and not written_key.startswith("~"):
+            written_key = f"++{key}"  # their defaults are on their classes, not in the config
         override = _parse(f"{written_key}={value}", word)
         if override.is_sweep_override():
             if not multirun:
@@ -51,6 +54,29 @@ def prepare(command: str, words: list[str]) -> tuple[list[str], list[str]]:
             value = _learner_lists(command, override, defined)
         prepared.append(f"{written_key}={value}")
     return prepared, swept
+
+
+def hyperparameter_words(command: str, prepared: list[str]) -> list[str]:
+    """Words that put the chosen built-in learners' defaults into the config, to show it."""
+    from hydra.utils import instantiate
+
+    from bandits_jax.sweeps.description import describe  # loads JAX
+
+    if "learners" not in COMMANDS[command].groups:
+        return []
+    lists = [word.partition("=")[2] for word in prepared if word.startswith("learners=")]
+    names = (
+        _parse(f"key={lists[-1]}", lists[-1]).value()
+        if lists
+        else catalog.default_choice(command, "learners")
+    )
+    configs = catalog.learner_configs(command)
+    return [
+        f"++{key}={value}"
+        for name in (names if isinstance(names, list) else [])
+        for key, value in describe(f"learners.{name}", instantiate(configs[str(name)]))
+        if isinstance(value, int | float) and not key.endswith("behaviour_version")
+    ]
 
 
 def _parse(prepared: str, word: str) -> Override:

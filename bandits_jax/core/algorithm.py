@@ -1,4 +1,4 @@
-"""Algorithms as pytrees of hyperparameters, and batches of them."""
+"""Learners, allocators and worlds as pytrees of parameters, and batches of them."""
 
 import dataclasses
 import re
@@ -56,24 +56,29 @@ class Variants(NamedTuple):
     stacked: Any
 
 
+def is_built_in(definition: object) -> bool:
+    """Whether this package defines the class or function."""
+    return str(getattr(definition, "__module__", "")).startswith("bandits_jax.")
+
+
 def over_variants(entry: Any, function: Callable[..., Any], *per_variant: Any) -> Any:
     """Call `function(algorithm, *per_variant)`, mapped over the settings if `entry` has several."""
     if isinstance(entry, Variants):
         return jax.vmap(function)(entry.stacked, *per_variant)
-    _require_one_setting(entry)
+    if not isinstance(entry, Algorithm):
+        raise InputError(f"kernels take learners, such as WMV(), and not {entry!r}")
+    require_one_setting(entry)
     return function(entry, *per_variant)
 
 
-def _require_one_setting(algorithm: Any) -> None:
+def require_one_setting(algorithm: Any) -> None:
     """Sweeps expand a list of values before a kernel sees it."""
     name = type(algorithm).__name__
-    if not isinstance(algorithm, Algorithm):
-        raise InputError(f"kernels take learners, such as WMV(), and not {algorithm!r}")
-    for field in dataclasses.fields(algorithm):  # type: ignore[arg-type]
+    for field in dataclasses.fields(algorithm):
         value = getattr(algorithm, field.name)
         several = getattr(value, "size", 1) > 1
         if isinstance(value, Algorithm):
-            _require_one_setting(value)
+            require_one_setting(value)
         elif scalar_kinds(field) and (isinstance(value, list | tuple) or several):
             raise InputError(
                 f"{name}.{field.name} holds several values, and a kernel plays one: give each "

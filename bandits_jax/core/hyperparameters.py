@@ -4,6 +4,8 @@ import dataclasses
 import itertools
 import math
 import numbers
+import typing
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -18,23 +20,40 @@ Choice = tuple[dict[str, Any], Any]
 
 def expand(algorithm: Any) -> list[Choice]:
     """Every combination of the scalar fields that hold a list."""
-    choices: dict[str, list[Choice]] = {}
+    lists = listed_fields(algorithm)
+    picks = [dict(zip(lists, x, strict=True)) for x in itertools.product(*lists.values())]
+    return [(picked, with_fields(algorithm, picked)) for picked in picks]
+
+
+def listed_fields(algorithm: Any) -> dict[str, list[Any]]:
+    """The scalar fields that hold a list, by their dotted names."""
+    lists: dict[str, list[Any]] = {}
     for field in dataclasses.fields(algorithm):
         name, value = field.name, _value(algorithm, field)
         if isinstance(value, Algorithm):
-            choices[name] = [
-                ({f"{name}.{key}": x for key, x in picked.items()}, variant)
-                for picked, variant in expand(value)
-            ]
+            lists |= {f"{name}.{key}": x for key, x in listed_fields(value).items()}
         elif scalar_kinds(field) and isinstance(value, list):
             require(len(value) > 0, name, value, "at least one value")
-            choices[name] = [({name: x}, x) for x in value]
-    variants = []
-    for combination in itertools.product(*choices.values()):
-        picked = {key: x for values, _ in combination for key, x in values.items()}
-        changes = {name: made for name, (_, made) in zip(choices, combination, strict=True)}
-        variants.append((picked, dataclasses.replace(algorithm, **changes)))
-    return variants
+            lists[name] = value
+    return lists
+
+
+def with_fields(algorithm: Any, values: Mapping[str, Any]) -> Any:
+    """A copy with these values in its fields, which go by their dotted names."""
+    changes: dict[str, Any] = {}
+    for key, value in values.items():
+        name, _, inner = key.partition(".")
+        part = changes.get(name, getattr(algorithm, name))
+        changes[name] = with_fields(part, {inner: value}) if inner else value
+    return dataclasses.replace(algorithm, **changes)
+
+
+def require_choices(algorithm: Any) -> None:
+    """Refuse a value that a field's `Literal` does not list."""
+    for field in dataclasses.fields(algorithm):
+        if typing.get_origin(field.type) is typing.Literal:
+            value, allowed = getattr(algorithm, field.name), typing.get_args(field.type)
+            require(value in allowed, field.name, value, f"one of {', '.join(map(str, allowed))}")
 
 
 def as_annotated(algorithm: Any, prefix: str = "") -> Any:

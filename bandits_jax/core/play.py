@@ -1,146 +1,169 @@
-"""The scan that advances every learner through a stream of rounds."""
+"""The scan that advances every learner through a world's rounds."""
 
+import dataclasses
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import full_precision, matmul, one_step, repeat, scan_steps, with_rows
-from bandits_jax.core.algorithm import Variants, over_variants, stack_rows
-from bandits_jax.core.draws import keys_at, subkey
-from bandits_jax.core.policies import race, race_noise
+from bandits_jax.backend import full_precision, scan_steps
+from bandits_jax.core.advance import (
+    Learners,
+    Memory,
+    Moment,
+    advance_all,
+    draws_at,
+    first_states,
+    with_queues,
+)
+from bandits_jax.core.algorithm import over_variants, stack_rows
+from bandits_jax.core.bins import add_to_bins, empty_bins
+from bandits_jax.core.blocks import Blocks, Unpack
+from bandits_jax.core.feedback import AT_ONCE, Feedback
 from bandits_jax.core.protocol import Learner, Problem, Round
-from bandits_jax.core.totals import Total
+from bandits_jax.core.world import Step, Stream, World
 from bandits_jax.errors import require, require_shape
 
-Learners = Mapping[str, Learner | Variants]
-
-
-class Step(NamedTuple):
-    """All that happens at one step. A stream stacks a block of them along a first axis."""
-
-    round: Round
-    rewards: Float[Array, " arms"]
-    """What each arm would pay. A learner sees only the entry of its own arm."""
-    values: Float[Array, " arms"]
-    """The expected rewards, by which choices are scored."""
+BLOCK = 100
 
 
 class Played(NamedTuple):
-    """The outcome of `play`. Entries for `Variants` have a leading axis."""
+    """The outcome of `play`, by each learner's label.
 
-    earned: dict[str, Float[Array, " bins"]]
-    """Each learner's expected reward, summed over the steps in each bin."""
-    valid: dict[str, Bool[Array, ""]]
-    """Whether each learner gave a distribution over the arms at every step."""
+    Attributes:
+        earned: The expected reward of its choices, summed over the steps in each bin.
+        valid: Whether it gave a distribution over the arms at every step.
+        states: Its last state.
+        tallies: The sums of `tally` in each bin.
+
+    Examples:
+        >>> bj.Played._fields
+        ('earned', 'valid', 'states', 'tallies')
+    """
+
+    earned: dict[str, Float[Array, "*variants bins"]]
+    valid: dict[str, Bool[Array, " *variants"]]
     states: dict[str, Any]
     tallies: Any
 
 
-@full_precision()
 def play(
     key: PRNGKeyArray,
     problem: Problem,
     learners: Learners,
-    stream: Callable[[Int[Array, " steps"]], Any],
+    stream: Callable[[Int[Array, " steps"]], Step],
+    **options: Any,
+) -> Played:
+    """Play one run on rounds that are a function of the step numbers alone.
+
+    Args:
+        key: The key of the learners' draws.
+        problem: The constants of the run.
+        learners: Learners by their labels.
+        stream: Maps a block of step numbers to their stacked `Step`s.
+        **options: Those of `play_world`, such as `start`, `stop` and saved `states`.
+
+    Examples:
+        >>> problem = bj.Problem(arms=2, experts=1, steps=3)
+        >>> def stream(steps):
+        ...     values = jnp.stack([steps / 4, 1 - steps / 4], axis=1)
+        ...     return bj.Step(bj.Round.of(problem, values[:, None]), values, values)
+        >>> bj.play(jax.random.key(0), problem, {"vote": bj.WMV()}, stream).earned["vote"].tolist()
+        [1.0, 0.75, 0.5]
+    """
+    return play_world(key, Stream(problem, stream), (), learners, **options)
+
+
+@full_precision()
+def play_world(
+    key: PRNGKeyArray,
+    world: World,
+    world_state: Any,
+    learners: Learners,
     *,
-    unpack: Callable[[Any], Step] = lambda step: step,
-    show: Callable[[Round], Round] = lambda round: round,
+    feedback: Feedback = AT_ONCE,
+    restrict: Callable[[Round], Round] = lambda round: round,
     tally: Callable[[Step], Any] = lambda step: (),
     bin_width: int = 1,
-    block: int = 100,
+    block: int = BLOCK,
     states: dict[str, Any] | None = None,
     start: int = 0,
     stop: int | None = None,
 ) -> Played:
-    """Play steps `start` to `stop` of one run, from `states` if they are given.
+    """Play one run of a world. Draws depend on the key, the step and the learner's label alone.
 
-    `stream` maps a block of step numbers to their stacked `Step`s, or to what `unpack` makes each
-    step from. `show` turns a round into what the learners see, and `tally` gives any other figures
-    of a step to sum in the same bins. Draws depend on the key, the step and the learner's label
-    alone: `block` sets only speed and memory.
+    Args:
+        key: The key of the learners' draws.
+        world: The world, with one value in each field.
+        world_state: Its state at step `start`, as from `world.init`.
+        learners: Learners by their labels.
+        feedback: When rewards are told.
+        restrict: Turns each round into the one that the learners see.
+        tally: Gives any other figures of a step, to be summed in the same bins.
+        bin_width: The steps in each bin of the sums.
+        block: The steps drawn at once, which sets only speed and memory.
+        states: The learners' saved states; by default they start afresh.
+        start: The first step. With a delay it must be 0.
+        stop: The step after the last; by default the problem's length.
+
+    Examples:
+        >>> world, (world_key, key) = bj.Perlin(steps=50), jax.random.split(jax.random.key(0))
+        >>> played = bj.play_world(key, world, world.init(world_key), {"vote": bj.WMV()})
+        >>> played.earned["vote"].shape
+        (50,)
     """
-    stop = problem.steps if stop is None else stop
-    require(0 <= start < problem.steps, "start", start, f"from 0 to {problem.steps - 1}")
-    require(start < stop <= problem.steps, "stop", stop, f"from {start + 1} to {problem.steps}")
-    for name, size in (("block", block), ("bin_width", bin_width)):
-        require(size >= 1, name, size, "at least 1")
-    steps = stop - start
-    block, bins = min(block, steps), math.ceil(steps / bin_width)
-    states = _first_states(problem, learners, states)
+    length = world.problem.steps
+    stop = length if stop is None else stop
+    require(0 <= start < length, "start", start, f"from 0 to {length - 1}")
+    require(start < stop <= length, "stop", stop, f"from {start + 1} to {length}")
+    require(not (start and feedback.delay), "start", start, "0 with a delay: its queue is not kept")
+    require(bin_width >= 1, "bin_width", bin_width, "at least 1")
+    steps, blocks = stop - start, Blocks(world, world_state, range(start, stop), block)
+    feedback = dataclasses.replace(feedback, delay=min(feedback.delay, steps))
+    _require_sizes(blocks.step_shapes, world.problem)
+    seen = jax.eval_shape(restrict, blocks.step_shapes.round)
+    problem = seen.problem
+
+    @jax.jit  # this and the next, so that finding their shapes costs no second trace
+    def draw_moments(numbers: Int[Array, " steps"]) -> Moment:
+        races, noises = jax.vmap(functools.partial(draws_at, key, problem, learners))(numbers)
+        return Moment(numbers, races, noises, feedback.arrivals(key, numbers))
 
     @jax.jit
-    def draw_block(first: Int[Array, ""]) -> Any:
-        steps = jnp.minimum(first + jnp.arange(block), stop - 1)
-        races = jax.vmap(race_noise, (0, None))(keys_at(subkey(key, "arm"), steps), problem.arms)
-        noises = {
-            label: _noise(keys_at(subkey(key, f"learner {label}"), steps), entry, problem)
-            for label, entry in learners.items()
-        }
-        return stream(steps), races, noises
+    def play_step(memory: Memory, step: Step, moment: Moment) -> tuple[Memory, Any]:
+        tallies, step = tally(step), step._replace(round=restrict(step.round))
+        memory, earned = advance_all(learners, feedback, memory, step, moment)
+        return memory, (earned, tallies)
 
-    @jax.jit
-    def play_step(states: dict[str, Any], drawn: Any) -> tuple[Any, Any]:
-        packed, races, noises = drawn
-        step = unpack(packed)
-        shown = step._replace(round=show(step.round))
-        shown.round.require_sizes(problem)
-        require_shape("rewards", step.rewards, problem.arms)
-        require_shape("values", step.values, problem.arms)
-        advance = functools.partial(_advance, shown, races)
-        after, earned, tallies = {}, {}, tally(step)
-        for label, entry in learners.items():
-            after[label], earned[label] = over_variants(
-                entry, advance, states[label], noises[label]
-            )
-        return after, (earned, tallies)
-
-    # Both functions are jitted so that finding their shapes here costs no second trace.
-    one = one_step(jax.eval_shape(draw_block, jnp.zeros((), int)))
-    figures = jax.eval_shape(play_step, states, one)[1]
+    moments = jax.eval_shape(draw_moments, jnp.arange(blocks.length))
+    moment = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), moments)
+    memory = Memory(first_states(problem, learners, states), dict.fromkeys(learners), None)
+    if feedback.delay:
+        memory = with_queues(learners, feedback, memory, seen, moment)
+    figures = jax.eval_shape(play_step, memory, blocks.step_shapes, moment)[1]
     row, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, figures))
 
-    def record_step(states: dict[str, Any], drawn: Any) -> tuple[Any, Array]:
-        states, figures = play_step(states, drawn)
-        return states, ravel_pytree(figures)[0]
+    def play_block(carry: Any, done: Array, numbers: Array, drawn: Any, unpack: Unpack) -> Any:
+        def record_step(memory: Memory, both: tuple[Any, Moment]) -> tuple[Memory, Array]:
+            memory, figures = play_step(memory, unpack(both[0]), both[1])
+            return memory, ravel_pytree(figures)[0]
 
-    def play_block(index: Int[Array, ""], carry: tuple[Any, Total]) -> tuple[Any, Total]:
-        (states, sums), done = carry, index * block
-        count = jnp.minimum(block, steps - done) if steps % block else block
+        memory, sums = carry
+        count = jnp.minimum(blocks.length, steps - done) if steps % blocks.length else blocks.length
         sizes = problem.arms, problem.experts
-        states, rows = scan_steps(record_step, states, draw_block(start + done), count, sizes)
-        return states, _add_to_bins(sums, rows, done, bin_width)
+        memory, rows = scan_steps(record_step, memory, (drawn, draw_moments(numbers)), count, sizes)
+        return memory, add_to_bins(sums, rows, done, bin_width)
 
-    blocks = math.ceil(steps / block)
-    rows = (blocks - 1) * block // bin_width + _bins_touched(block, bin_width)
-    sums = Total.of(jnp.zeros((rows, len(row))), min(bin_width, steps))
-    states, (sums, _) = repeat(play_block, (states, sums), blocks)
-    earned, tallies = jax.vmap(unravel)(sums[:bins])
+    sums = empty_bins(steps, bin_width, blocks.length, len(row))
+    memory, (sums, _) = blocks.fold(play_block, (memory, sums))
+    earned, tallies = jax.vmap(unravel)(sums[: math.ceil(steps / bin_width)])
     valid = {label: ~jnp.isnan(x).any(0) for label, x in earned.items()}
-    return Played({label: x.T for label, x in earned.items()}, valid, states, tallies)
-
-
-def _first_states(problem: Problem, learners: Learners, saved: dict[str, Any] | None) -> Any:
-    fresh = {
-        label: over_variants(entry, lambda learner: learner.init(problem))
-        for label, entry in learners.items()
-    }
-    if saved is None:
-        return fresh
-    shapes, expected = (jax.tree.map(jnp.shape, x) for x in (saved, fresh))
-    require(shapes == expected, "states", shapes, f"of the shapes {expected}")
-    return saved
-
-
-def bin_sizes(steps: int, width: int) -> Int[Array, " bins"]:
-    """The steps in each bin; only the last can be short."""
-    return jnp.minimum(width, steps - jnp.arange(0, steps, width))
+    return Played({label: x.T for label, x in earned.items()}, valid, memory.states, tallies)
 
 
 def final_weights(
@@ -156,35 +179,7 @@ def final_weights(
     return stack_rows(weights, sorted(learners), ndim=1)
 
 
-def _noise(keys: PRNGKeyArray, entry: Learner | Variants, problem: Problem) -> Any:
-    return jax.vmap(lambda k: over_variants(entry, lambda learner: learner.noise(k, problem)))(keys)
-
-
-def _advance(
-    step: Step, races: Float[Array, " arms"], learner: Learner, state: Any, noise: Any
-) -> tuple[Any, Float[Array, ""]]:
-    """The next state and the choice's expected value, which is NaN if it is no distribution."""
-    probabilities, memo = learner.act(state, step.round, noise)
-    arm = race(probabilities, races)
-    state = learner.update(state, step.round, memo, arm, step.rewards[arm])
-    total = jnp.where(probabilities >= 0, probabilities, jnp.nan).sum()
-    return state, jnp.where(jnp.abs(total - 1) < 1e-3, (probabilities * step.values).sum(), jnp.nan)
-
-
-def _bins_touched(steps: int, width: int) -> int:
-    return math.ceil((steps - 1) / width) + 1
-
-
-def _add_to_bins(
-    sums: Total,
-    per_step: Float[Array, "steps figures"],
-    first: Int[Array, ""],
-    width: int,
-) -> Total:
-    if width == 1:
-        return Total(with_rows(sums.value, per_step, first), None)
-    touched = first // width + jnp.arange(_bins_touched(len(per_step), width))
-    member = (first + jnp.arange(len(per_step)))[None] // width == touched[:, None]
-    added = matmul(member.astype(float), per_step)
-    before = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, touched[0], len(touched)), sums)
-    return jax.tree.map(lambda x, rows: with_rows(x, rows, touched[0]), sums, before.plus(added))
+def _require_sizes(step: Step, problem: Problem) -> None:
+    step.round.require_sizes(problem)
+    require_shape("rewards", step.rewards, problem.arms)
+    require_shape("values", step.values, problem.arms)

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import numbers
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,23 @@ from bandits_jax.errors import require, require_shape
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class Problem:
-    """What is known before the first round. All fields are plain Python values."""
+    """What is known before the first round. All fields are plain Python values.
+
+    Attributes:
+        arms: K, the number of arms.
+        experts: N, the number of experts.
+        steps: T, the length of a run.
+        neutral_advice: The advice that says nothing, which absent experts give.
+        reward_centre: The reward to expect of an arm when the advice says nothing.
+        confidence_varies: Whether the experts' confidence changes from round to round.
+        slots: The rows in a round, where rounds name their experts by `ids`.
+        context_shape: The shape of a round's context, if it has one.
+
+    Examples:
+        >>> problem = bj.Problem(arms=3, experts=700, steps=1000, slots=10)
+        >>> problem.rows
+        10
+    """
 
     arms: int
     experts: int
@@ -27,7 +43,7 @@ class Problem:
     reward_centre: float = 0.5
     confidence_varies: bool = False
     slots: int | None = None
-    """The rows in a round, where rounds name their experts by `ids`."""
+    context_shape: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         for name in ("arms", "experts", "steps", "rows"):
@@ -45,14 +61,32 @@ class Problem:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Round:
-    """One step's advice, a row to an expert. Build it with `Round.of`."""
+    """All that a learner sees at one step. Build it with `Round.of`.
+
+    Attributes:
+        problem: The constants of the run.
+        advice: [rows, arms], a row to an expert.
+        mask: Which rows hold an answer; `None` means all. Read it as `present`.
+        confidence: [rows, arms] or [rows, 1], from 0 to 1, or `None`.
+        ids: The expert in each row; `None` means all of them, in order.
+        context: An array of `problem.context_shape`, or `None`.
+        step: The round's number, from 0. The scan sets it, and never batches it, so a
+            `lax.cond` on it stays a branch.
+
+    Examples:
+        >>> problem = bj.Problem(arms=2, experts=2, steps=10)
+        >>> round = bj.Round.of(problem, [[1.0, 0.25], [0.0, 1.0]], present=[True, False])
+        >>> round.centred.tolist()
+        [[0.5, -0.25], [0.0, 0.0]]
+    """
 
     problem: Problem
     advice: Float[Array, "rows arms"]
     mask: Bool[Array, " rows"] | None
     confidence: Float[Array, "rows #arms"] | None
     ids: Int[Array, " rows"] | None
-    """The expert in each row; `None` means all of them, in order."""
+    context: Float[Array, "..."] | None = None
+    step: Int[Array, ""] | None = None
 
     @classmethod
     def of(
@@ -62,21 +96,42 @@ class Round:
         present: Bool[ArrayLike, " rows"] | None = None,
         confidence: Float[ArrayLike, "rows *arms"] | None = None,
         ids: Int[ArrayLike, " rows"] | None = None,
+        context: Float[ArrayLike, "..."] | None = None,
+        step: Int[ArrayLike, ""] | None = None,
     ) -> Self:
-        """A round in which absent experts' rows hold neutral advice and confidence."""
+        """A round in which absent experts' rows hold neutral advice and confidence.
+
+        With a first axis of steps on every array, it is a block of rounds.
+        """
         advice = jnp.asarray(advice, float)
-        if advice.ndim == 3:  # a block of rounds
-            return jax.vmap(functools.partial(cls.of, problem))(advice, present, confidence, ids)
+        if advice.ndim == 3:
+            arrays = advice, present, confidence, ids, context, step
+            return jax.vmap(functools.partial(cls.of, problem))(*arrays)
         mask = None if present is None else jnp.asarray(present, bool)
         trust = None if confidence is None else jnp.asarray(confidence, float)
         if trust is not None and trust.ndim == 1:
             trust = trust[:, None]
-        ids = None if ids is None else jnp.asarray(ids)
-        cls(problem, advice, mask, trust, ids).require_sizes(problem)
+        ids, step = (None if x is None else jnp.asarray(x) for x in (ids, step))
+        context = None if context is None else jnp.asarray(context, float)
+        cls(problem, advice, mask, trust, ids, context).require_sizes(problem)
         if mask is not None:
             advice = jnp.where(mask[:, None], advice, problem.neutral_advice)
             trust = None if trust is None else jnp.where(mask[:, None], trust, 0.5)
-        return cls(problem, advice, mask, trust, ids)
+        return cls(problem, advice, mask, trust, ids, context, step)
+
+    @classmethod
+    def blank(cls, problem: Problem) -> Self:
+        """A round of zeros, with every part that `problem` promises."""
+        advice, shape = jnp.zeros((problem.rows, problem.arms)), problem.context_shape
+        return cls(
+            problem,
+            advice,
+            None,
+            advice if problem.confidence_varies else None,
+            None if problem.slots is None else jnp.zeros(problem.rows, int),
+            None if shape is None else jnp.zeros(shape),
+            jnp.zeros((), int),
+        )
 
     def require_sizes(self, problem: Problem) -> None:
         """Raise an `InputError` unless this is a round of `problem`."""
@@ -91,6 +146,9 @@ class Round:
         require(named, "ids", None, f"given, since slots={rows} and experts={problem.experts}")
         reported = trust is not None or not problem.confidence_varies
         require(reported, "confidence", None, "given, since confidence_varies")
+        shape = None if self.context is None else self.context.shape
+        promised = problem.context_shape
+        require(shape == promised, "context_shape", promised, f"{shape}, as the rounds have it")
         require(self.problem == problem, "round.problem", self.problem, f"{problem}")
 
     @property
@@ -124,6 +182,10 @@ class Round:
         amounts = jnp.where(present, per_row, 0)
         return per_expert + amounts if self.ids is None else per_expert.at[self.ids].add(amounts)
 
+    def by_expert(self, per_row: Float[Array, "rows ..."]) -> Float[Array, "experts ..."]:
+        """Each present row's entry in its expert's place, and zeros for everyone else."""
+        return self.add(jnp.zeros((self.problem.experts, *per_row.shape[1:])), per_row)
+
     def credit(self, per_expert: Total, per_row: Float[Array, " rows"]) -> Total:
         """`add`, for a sum that must keep its digits."""
         return per_expert.through(lambda x: self.add(x, per_row))
@@ -142,11 +204,39 @@ class Round:
             append(self.mask, True),
             append(self.confidence, 0.5),
             append(self.ids, self.problem.experts),
+            self.context,
+            self.step,
         )
 
 
+class Decided(NamedTuple):
+    """Marks part of a memo as a fact about the decision, which holds however late its feedback is.
+
+    The probabilities that `act` returns and choices such as an index need no mark.
+
+    Attributes:
+        value: Any pytree of arrays.
+
+    Examples:
+        >>> memo = bj.Decided(jnp.array([0.25, 0.75]))  # say, each model's chance of being followed
+        >>> memo.value.tolist()
+        [0.25, 0.75]
+    """
+
+    value: Any
+
+
 class Learner(Algorithm):
-    """A way of combining advice, written for one run. Only `act` is required."""
+    """A way of combining advice, written for one run. Only `act` is required.
+
+    A subclass is a frozen dataclass and a pytree, whose fields are its hyperparameters.
+
+    Examples:
+        >>> class FirstExpert(bj.Learner):
+        ...     def act(self, state, round, noise):
+        ...         return round.policies[0], None
+        >>> bj.check_learner(FirstExpert())
+    """
 
     def init(self, problem: Problem) -> Any:
         """The state before the first round: any pytree of arrays."""
@@ -157,13 +247,13 @@ class Learner(Algorithm):
         return ()
 
     def act(self, state: Any, round: Round, noise: Any) -> tuple[Float[Array, " arms"], Any]:
-        """A probability for each arm, and a memo that is handed to `update`."""
+        """A probability for each arm, and a memo of facts about this decision for `update`."""
         raise NotImplementedError(f"{type(self).__name__} defines no act(state, round, noise)")
 
     def update(
         self, state: Any, round: Round, memo: Any, arm: Int[Array, ""], reward: Float[Array, ""]
     ) -> Any:
-        """The state after `arm` paid `reward`."""
+        """The state after `arm` paid `reward`. With late feedback, `state` is newer than `memo`."""
         return state
 
     def expert_weights(self, state: Any, problem: Problem) -> Float[Array, " experts"] | None:

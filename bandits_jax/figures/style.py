@@ -1,6 +1,7 @@
 """The one look of every figure: colours that suit colour-blind readers, panels, bands, files."""
 
 import io
+import math
 import string
 import textwrap
 import zlib
@@ -104,7 +105,7 @@ def panel_grid(
 ) -> tuple[Figure, Iterator[tuple[Axes, Any]]]:
     """A figure, and each of its lettered panels with the item that belongs there."""
     columns = min(len(panels), columns or (2 if len(panels) == 4 else 3))
-    rows = -(-len(panels) // columns)
+    rows = math.ceil(len(panels) / columns)
     size = (5.6, 4.0) if len(panels) == 1 else (3.5 * columns, 2.6 * rows + 0.9)
     figure = Figure(size, layout="constrained")
     grid = figure.subplots(rows, columns, squeeze=False, sharey=share).ravel()
@@ -140,10 +141,10 @@ def add_legend(figure: Figure, *bands: str) -> Figure:
         return figure
     widths = sorted((0.066 * len(label) + 0.65 for label in entries), reverse=True)
     columns = max(1, int((np.cumsum(widths) <= figure.get_figwidth()).sum()))
-    rows = -(-len(entries) // columns)
+    rows = math.ceil(len(entries) / columns)
     figure.set_figheight(figure.get_figheight() + 0.19 * (rows - 2))
     figure.legend(
-        entries.values(), entries, loc="outside lower center", ncols=-(-len(entries) // rows)
+        entries.values(), entries, loc="outside lower center", ncols=math.ceil(len(entries) / rows)
     )
     return figure
 

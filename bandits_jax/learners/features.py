@@ -22,6 +22,16 @@ class Features(NamedTuple):
     def weigh(self, weights: Float[Array, " features"]) -> Float[Array, " arms"]:
         return sum_rows(self.gather(weights)[:, None], self.values)
 
+    def in_full(self, count: int) -> Float[Array, "count arms"]:
+        """All the features, with zeros for those that this round does not use."""
+        if self.ids is None:
+            return self.values
+        return jnp.zeros((count, self.values.shape[1])).at[self.ids].add(self.values)
+
+
+def as_features(features: Float[Array, "features arms"] | Features) -> Features:
+    return features if isinstance(features, Features) else Features(features, None)
+
 
 def feature_count(problem: Problem) -> int:
     return problem.experts * (1 + problem.confidence_varies) + 1

@@ -50,4 +50,6 @@ def _doubled_round(round: Round) -> Round:
         None if mask is None else jnp.tile(mask, 2),
         None if confidence is None else jnp.concatenate([confidence, 1 - confidence]),
         None if ids is None else jnp.concatenate([ids, ids + round.problem.experts]),
+        round.context,
+        round.step,
     )

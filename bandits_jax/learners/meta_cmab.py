@@ -1,12 +1,13 @@
 """LinUCB on the experts' advice (Abels et al., Algorithm 2)."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Problem, Round
 from bandits_jax.errors import require
-from bandits_jax.learners.posterior import Posterior, Prediction
 from bandits_jax.learners.ridge import RidgeLearner
 
 
@@ -19,9 +20,7 @@ class MetaCMAB(RidgeLearner):
         super().check(problem)
         require(self.exploration >= 0, "exploration", self.exploration, "at least 0")
 
-    def act(
-        self, state: Posterior, round: Round, noise: tuple
-    ) -> tuple[Float[Array, " arms"], Prediction]:
+    def act(self, state: Any, round: Round, noise: tuple) -> tuple[Float[Array, " arms"], None]:
         prediction = self.predict(state, round)
         widths = jnp.sqrt(prediction.variances)
-        return greedy(prediction.means + self.exploration * widths), prediction
+        return greedy(prediction.means + self.exploration * widths), None

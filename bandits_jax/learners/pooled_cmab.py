@@ -91,27 +91,18 @@ class PooledCMAB(Learner):
             answers=Total.of(jnp.zeros(()), problem.steps),
         )
 
-    def act(
-        self, state: Belief, round: Round, noise: tuple
-    ) -> tuple[Float[Array, " arms"], Forecast]:
-        features = _features(round)
-        predictions = tuple(posterior.predict(model, features) for model in state.regressions)
-        means = jnp.stack([x.means for x in predictions]) + state.residuals / state.precisions
-        variances = jnp.stack([x.variances for x in predictions]) + 1 / state.precisions
+    def act(self, state: Belief, round: Round, noise: tuple) -> tuple[Float[Array, " arms"], None]:
+        _, means, variances = _forecast(state, round)
         shares = jax.nn.softmax(state.evidence)[:, None]
         bounds = (shares * means).sum(0) + self.exploration * jnp.sqrt((shares * variances).sum(0))
-        return greedy(bounds), Forecast(predictions, means, variances)
+        return greedy(bounds), None
 
     def update(
-        self,
-        state: Belief,
-        round: Round,
-        memo: Forecast,
-        arm: Int[Array, ""],
-        reward: Float[Array, ""],
+        self, state: Belief, round: Round, memo: None, arm: Int[Array, ""], reward: Float[Array, ""]
     ) -> Belief:
-        errors = reward - round.problem.reward_centre - memo.means[:, arm]
-        widths = 1 + memo.variances[:, arm]
+        predictions, means, variances = _forecast(state, round)
+        errors = reward - round.problem.reward_centre - means[:, arm]
+        widths = 1 + variances[:, arm]
         surprises = errors**2 / widths
         steps = state.steps + 1
         expected = (jax.nn.softmax(state.evidence) * surprises).sum()
@@ -123,7 +114,7 @@ class PooledCMAB(Learner):
             tuple(
                 posterior.observe(model, prediction.spreads[arm], error)
                 for model, prediction, error in zip(
-                    state.regressions, memo.predictions, errors, strict=True
+                    state.regressions, predictions, errors, strict=True
                 )
             ),
             state.residuals + pulled * (errors[:, None] + state.residuals / state.precisions),
@@ -139,6 +130,14 @@ class PooledCMAB(Learner):
         weights = jnp.stack([posterior.weights(model) for model in state.regressions])
         averaged = (jax.nn.softmax(state.evidence)[:, None] * weights).sum(0)
         return averaged[:-2] + averaged[-2] / jnp.maximum(state.answers.value / state.steps, 1)
+
+
+def _forecast(state: Belief, round: Round) -> Forecast:
+    features = _features(round)
+    predictions = tuple(posterior.predict(model, features) for model in state.regressions)
+    means = jnp.stack([x.means for x in predictions]) + state.residuals / state.precisions
+    variances = jnp.stack([x.variances for x in predictions]) + 1 / state.precisions
+    return Forecast(predictions, means, variances)
 
 
 def _features(round: Round) -> Features:

@@ -1,39 +1,70 @@
-"""Ridge regression of the centred reward on the advice."""
+"""The greedy linear learner, from which the others differ in how they explore."""
 
+from typing import Any
+
+import jax
 from jaxtyping import Array, Float, Int
 
+from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
-from bandits_jax.errors import require
-from bandits_jax.learners import posterior
-from bandits_jax.learners.features import feature_count, features_of
-from bandits_jax.learners.posterior import Posterior, Prediction
+from bandits_jax.learners.features import Features, as_features, feature_count, features_of
+from bandits_jax.learners.posterior import Prediction
+from bandits_jax.learners.regression import Ridge
 
 
 class RidgeLearner(Learner):
-    """Everything of a linear learner but `act`: subclasses choose how to explore."""
+    """Play the arm with the largest θ·x, where θ regresses the centred reward on features x.
+
+    It is made of three parts, and a subclass replaces any of them: `features`, `regression`, and
+    the rule in `act`, which explores on what `predict` gives. It is also a model for `SquareCB`.
+
+    Attributes:
+        ridge: The precision of the prior on each weight.
+
+    Examples:
+        >>> class Forgetful(bj.MetaCMAB):
+        ...     decay: float = 0.05
+        ...     @property
+        ...     def regression(self):
+        ...         return bj.ForgettingRidge(self.ridge, self.decay)
+        >>> bj.check_learner(Forgetful())
+    """
 
     ridge: float = 10.0
 
+    @property
+    def regression(self) -> Any:
+        """A `Ridge`, or anything with its methods."""
+        return Ridge(self.ridge)
+
+    def features(self, round: Round) -> Float[Array, "features arms"] | Features:
+        """A column for each arm: centred advice, centred confidence if that varies, and 1."""
+        return features_of(round)
+
+    def feature_count(self, problem: Problem) -> int:
+        found = as_features(jax.eval_shape(lambda: self.features(Round.blank(problem))))
+        return len(found.values) if found.ids is None else feature_count(problem)
+
     def check(self, problem: Problem) -> None:
-        require(self.ridge > 0, "ridge", self.ridge, "above 0")
+        self.regression.check(problem)
 
-    def init(self, problem: Problem) -> Posterior:
-        return posterior.ridge_prior(feature_count(problem), self.ridge, problem.steps)
+    def init(self, problem: Problem) -> Any:
+        return self.regression.init(self.feature_count(problem), problem.steps)
 
-    def predict(self, state: Posterior, round: Round) -> Prediction:
-        return posterior.predict(state, features_of(round))
+    def predict(self, state: Any, round: Round) -> Prediction:
+        """Each arm's centred reward, as `means` and `variances`."""
+        return self.regression.predict(state, self.features(round))
+
+    def act(self, state: Any, round: Round, noise: Any) -> tuple[Float[Array, " arms"], Any]:
+        return greedy(self.predict(state, round).means), None
 
     def update(
-        self,
-        state: Posterior,
-        round: Round,
-        memo: Prediction,
-        arm: Int[Array, ""],
-        reward: Float[Array, ""],
-    ) -> Posterior:
-        error = reward - round.problem.reward_centre - memo.means[arm]
-        return posterior.observe(state, memo.spreads[arm], error)
+        self, state: Any, round: Round, memo: Any, arm: Int[Array, ""], reward: Float[Array, ""]
+    ) -> Any:
+        target = reward - round.problem.reward_centre
+        return self.regression.learn(state, self.features(round), arm, target)
 
-    def expert_weights(self, state: Posterior, problem: Problem) -> Float[Array, " experts"]:
-        """The regression weight of each expert's advice, given that of the others."""
-        return posterior.weights(state)[: problem.experts]
+    def expert_weights(self, state: Any, problem: Problem) -> Float[Array, " experts"] | None:
+        """The weight of each expert's advice given the others'; None with other features."""
+        usual = type(self).features is RidgeLearner.features
+        return self.regression.weights(state)[: problem.experts] if usual else None

@@ -12,7 +12,7 @@ from bandits_jax.learners.ridge import RidgeLearner
 
 
 class Model(Protocol):
-    """A learner with `predict` in place of `act`. Its result is the memo, and has `.means`."""
+    """A learner with `predict` in place of `act`. Its result has `.means`, and `update` gets it."""
 
     def check(self, problem: Problem) -> None: ...
     def init(self, problem: Problem) -> Any: ...
@@ -35,18 +35,18 @@ class SquareCB(Learner):
     def init(self, problem: Problem) -> Any:
         return self.model.init(problem)
 
-    def act(self, state: Any, round: Round, noise: tuple) -> tuple[Float[Array, " arms"], Any]:
+    def act(self, state: Any, round: Round, noise: tuple) -> tuple[Float[Array, " arms"], None]:
         arms, steps = round.problem.arms, round.problem.steps
         prediction = self.model.predict(state, round)
         gamma = self.greed * math.sqrt(arms * steps / (8 * (1 + math.log(steps))))
         best = greedy(prediction.means)
         others = (best == 0) / (arms + gamma * (prediction.means.max() - prediction.means))
-        return others + best * (1 - others.sum()), prediction
+        return others + best * (1 - others.sum()), None
 
     def update(
         self, state: Any, round: Round, memo: Any, arm: Int[Array, ""], reward: Float[Array, ""]
     ) -> Any:
-        return self.model.update(state, round, memo, arm, reward)
+        return self.model.update(state, round, self.model.predict(state, round), arm, reward)
 
     def expert_weights(self, state: Any, problem: Problem) -> Float[Array, " experts"] | None:
         return self.model.expert_weights(state, problem)

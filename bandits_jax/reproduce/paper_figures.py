@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bandits_jax.figures import cdm
+from bandits_jax.experiments.cdm import figures as cdm
 from bandits_jax.figures.curves import Panels
 from bandits_jax.figures.style import BLUE, panel_grid, styled
 from bandits_jax.reproduce.study import CONFIGURATIONS, NOISE_LEVELS, Study

@@ -11,11 +11,11 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from bandits_jax import catalog
-from bandits_jax.figures import tradeoff
+from bandits_jax.experiments.tradeoff import figures as tradeoff
+from bandits_jax.experiments.tradeoff.job import run_tradeoff
 from bandits_jax.reproduce.study import run_keys
 from bandits_jax.reproduce.verdicts import Claim
 from bandits_jax.settings import ReproduceSettings
-from bandits_jax.sweeps.tradeoff import run_tradeoff
 
 log = logging.getLogger(__name__)
 

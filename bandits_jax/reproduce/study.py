@@ -8,8 +8,8 @@ from typing import Any
 
 import xarray as xr
 
+from bandits_jax.experiments.cdm.job import run_cdm
 from bandits_jax.settings import ReproduceSettings
-from bandits_jax.sweeps.cdm import run_cdm
 
 log = logging.getLogger(__name__)
 

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -95,3 +96,9 @@ def read_job(folder: Path) -> dict[Path, xr.Dataset]:
 def markdown(table: pd.DataFrame) -> str:
     rows = [list(table), ["---"] * table.shape[1], *table.astype(str).values.tolist()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def as_text(table: pd.DataFrame, spec: str, formatters: Any = None) -> str:
+    return table.to_string(
+        index=False, float_format=lambda x: format(x, spec), formatters=formatters
+    )

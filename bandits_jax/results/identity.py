@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from bandits_jax.results.older import LATER_KEYS
+
 VERSION = "behaviour_version"
+WORLD = "(world)"
 # Far above the rounding of a short run in float32, on any device.
 PROBE_TOLERANCE: dict[str, Any] = {"rtol": 1e-3, "atol": 1e-4}
 
 
 class Fingerprint(NamedTuple):
-    """What a user's learner computes."""
+    """What a user's learner or world computes."""
 
     traces: dict[str, str]
     """The digest of its traced program, by the software and device that traced it."""
@@ -32,6 +35,11 @@ class Fingerprint(NamedTuple):
 Fingerprints = dict[str, Fingerprint]
 
 
+def key_of(name: str) -> str:
+    """The key of the learner or world that has this name among the fingerprints."""
+    return "world" if name == WORLD else f"learners.{name}"
+
+
 def config_of(results: xr.Dataset) -> dict[str, Any]:
     """The settings that determine these results, with nested keys joined by dots."""
     config = json.loads(results.attrs["config"])
@@ -41,11 +49,12 @@ def config_of(results: xr.Dataset) -> dict[str, Any]:
     parts = [key.removesuffix("_target_") for key in config if key.endswith("._target_")]
     sources = _source_digests(results)
     kept = {key: value for key, value in config.items() if key not in sources}
+    kept = LATER_KEYS.get(config["experiment"], {}) | kept
     return kept | {part + VERSION: 1 for part in ["", *parts]}
 
 
 def fingerprints_of(results: xr.Dataset) -> Fingerprints:
-    """By the name of each learner that runs the user's own code."""
+    """By the name of each learner that runs the user's own code, and `WORLD` for such a world."""
     recorded = json.loads(results.attrs.get("fingerprints", "{}"))
     found = {name: Fingerprint(**fields) for name, fields in recorded.items()}
     if "fingerprints" not in results.attrs:
@@ -78,7 +87,7 @@ def differences(first: xr.Dataset, second: xr.Dataset) -> list[str]:
     if keys := differing_keys([config_of(first), config_of(second)]):
         return keys
     edited = differing_learners(fingerprints_of(first), fingerprints_of(second))
-    return [f"the code of learners.{name}" for name in edited]
+    return [f"the code of {key_of(name)}" for name in edited]
 
 
 def _source_digests(results: xr.Dataset) -> dict[str, str]:

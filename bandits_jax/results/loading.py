@@ -18,12 +18,8 @@ from bandits_jax.results.merge import merge
 log = logging.getLogger(__name__)
 
 
-def load_sweep(path: str | PathLike[str]) -> list[xr.Dataset]:
-    """One dataset for each set of settings under `path`, with jobs split by seed merged.
-
-    A job that was stopped or lacks a part gives the seeds that are saved, and the attribute
-    `planned_seeds`.
-    """
+def saved_jobs(path: str | PathLike[str]) -> list[xr.Dataset]:
+    """One dataset for each set of settings under `path`, with jobs split by seed merged."""
     groups: list[list[tuple[Path, xr.Dataset]]] = []
     for folder, part in _saved_parts(Path(path)):
         alike = (group for group in groups if _belongs(part, group))
@@ -33,15 +29,6 @@ def load_sweep(path: str | PathLike[str]) -> list[xr.Dataset]:
     if not groups:
         raise InputError(f"no {files.RESULTS_FILE} and no saved seeds in {path}")
     return [_merged(group) for group in groups]
-
-
-def load_results(path: str | PathLike[str]) -> xr.Dataset:
-    """The results in a file or folder that holds one set of settings."""
-    first, *others = found = load_sweep(path)
-    if others:
-        keys = ", ".join(dict.fromkeys(key for x in others for key in differences(first, x)))
-        raise InputError(f"{path} holds {len(found)} jobs that differ in {keys}: use load_sweep")
-    return first
 
 
 def _belongs(part: xr.Dataset, group: list[tuple[Path, xr.Dataset]]) -> bool:

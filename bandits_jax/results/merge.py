@@ -10,9 +10,8 @@ import xarray as xr
 
 from bandits_jax.errors import InputError
 from bandits_jax.results.identity import fingerprints_of, written
+from bandits_jax.results.layout import layout_of
 from bandits_jax.results.moments import COUNT, MEAN, SQUARES, Moments, moment_names, moments_of
-from bandits_jax.results.selection import CROSSOVER
-from bandits_jax.results.statistics import crossover_step
 
 
 def merge(parts: Iterable[xr.Dataset]) -> xr.Dataset:
@@ -30,8 +29,6 @@ def merge(parts: Iterable[xr.Dataset]) -> xr.Dataset:
     merged.attrs["run"] = json.dumps(
         json.loads(merged.attrs["run"]) | {"seeds": len(seeds), "first_seed": int(seeds[0])}
     )
-    if "scaled_reward_curve" + MEAN in merged and CROSSOVER not in merged:
-        merged[CROSSOVER] = crossover_step(merged)
     return merged
 
 
@@ -50,7 +47,9 @@ def _without_repeats(parts: Iterable[xr.Dataset]) -> list[xr.Dataset]:
 
 def _joined(parts: list[xr.Dataset]) -> xr.Dataset:
     # What an earlier release did not save for its seeds cannot be given for the whole.
-    shared = set.intersection(*(set(part.variables) for part in parts)) - {CROSSOVER}
+    shared = set.intersection(*(set(part.variables) for part in parts)) - {
+        *layout_of(parts[0]).derived
+    }
     parts = [
         part.drop_vars(set(part.variables) - shared).sel(learner=parts[0].learner.values)
         for part in parts

@@ -3,27 +3,18 @@
 import xarray as xr
 
 from bandits_jax.errors import InputError
+from bandits_jax.results.layout import layout_of
 from bandits_jax.results.moments import COUNT, MEAN, SQUARES, moment_names
 
-AXES = ("seed", "delta", "confidence_noise", "w", "learner")
-CROSSOVER = "crossover_step"
 KEEP_CURVES = "run the job with save_curves=true, which keeps each seed's own curves"
-# `where` and `expand_dims` spread every variable over an axis. These vary along few or none.
-OWN_AXES: dict[str, dict[str, tuple[str, ...]]] = {
-    "cdm": dict.fromkeys(("expert_reward", "expert_distance"), ("seed", "delta")),
-    "tradeoff": dict.fromkeys(("true_mean", "true_std"), ())
-    | dict.fromkeys(("optimal_allocation", "restricted_allocation"), ("w",)),
-    "replay": dict.fromkeys(("answers", "expert_reward", "arm_reward"), ())
-    | {"vote_reward": ("seed",), "vote_reward" + MEAN: (), "vote_reward" + SQUARES: ()},
-}
 
 
 def as_selected(results: xr.Dataset) -> xr.Dataset:
     """`results` with every axis in place, and nothing that describes seeds it does not hold."""
     if "seed" not in results.coords:
         raise InputError("these results have no seed coordinate: select seeds without drop=True")
-    results = _without_masked(results)
-    if empty := [dim for dim in AXES if results.sizes.get(dim) == 0]:
+    results, layout = _without_masked(results), layout_of(results)
+    if empty := [dim for dim in layout.axes if results.sizes.get(dim) == 0]:
         raise InputError(f"the selection holds no {empty[0]}")
     whole = _has_all_seeds(results)
     results = _with_axes(results)
@@ -35,7 +26,7 @@ def as_selected(results: xr.Dataset) -> xr.Dataset:
             curves = results[name].astype(float)
             results[name + MEAN] = mean = curves.mean("seed", skipna=False)
             results[name + SQUARES] = ((curves - mean) ** 2).sum("seed", skipna=False)
-    return results.drop_vars(CROSSOVER, errors="ignore").assign({COUNT: results.sizes["seed"]})
+    return results.drop_vars(layout.derived, errors="ignore").assign({COUNT: results.sizes["seed"]})
 
 
 def _without_masked(results: xr.Dataset) -> xr.Dataset:
@@ -43,12 +34,12 @@ def _without_masked(results: xr.Dataset) -> xr.Dataset:
     names = [name for name in results.attrs["metrics"].split() if name in results]
     if not names or not results[names[0]].isnull().any():
         return results
-    for dim in set(AXES) & set(results[names[0]].dims):
+    for dim in set(layout_of(results).axes) & set(results[names[0]].dims):
         results = results.dropna(dim, how="all", subset=names[:1])
     if results[names[0]].isnull().any():
         raise InputError(
             f"the selection masks {names[0]} in scattered places: "
-            "select whole seeds, learners, Δ or w"
+            "select whole seeds, learners or values of an axis"
         )
     return results
 
@@ -63,12 +54,15 @@ def _has_all_seeds(results: xr.Dataset) -> bool:
 
 def _with_axes(results: xr.Dataset) -> xr.Dataset:
     """An axis of which one value was picked comes back, with that value."""
-    picked = [dim for dim in AXES if dim in results.coords and dim not in results.dims]
+    layout = layout_of(results)
+    axes = layout.axes
+    picked = [dim for dim in axes if dim in results.coords and dim not in results.dims]
     results = results.expand_dims(picked)
-    own_axes = OWN_AXES[results.attrs["experiment"]] | {COUNT: ()}
+    # `where` and `expand_dims` spread every variable over an axis, even one that has none.
+    own_axes = layout.own_axes | {COUNT: ()}
     for name in map(str, list(results)):
-        over_seeds = name.endswith((MEAN, SQUARES)) or name == CROSSOVER
-        own = own_axes.get(name, AXES[1:] if over_seeds else AXES)
-        if spread := {dim: 0 for dim in AXES if dim in results[name].dims and dim not in own}:
+        over_seeds = name.endswith((MEAN, SQUARES)) or name in layout.derived
+        own = own_axes.get(name, axes[1:] if over_seeds else axes)
+        if spread := {dim: 0 for dim in axes if dim in results[name].dims and dim not in own}:
             results[name] = results[name].isel(spread, drop=True)
     return results

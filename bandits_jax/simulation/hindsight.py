@@ -1,7 +1,7 @@
 """What only a first pass over the whole run can tell: the best experts and the best linear fit."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,13 +9,15 @@ from jax import lax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import eigh, matmul, over_steps, repeat
+from bandits_jax.backend import eigh, matmul, over_steps
+from bandits_jax.core.blocks import Blocks, Unpack
 from bandits_jax.core.draws import beta, beta_noise
 from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.core.totals import Total
-from bandits_jax.learners.features import features_of
-from bandits_jax.worlds.perlin.world import Baselines, World, baselines_of
+from bandits_jax.core.world import World
+from bandits_jax.learners.features import feature_count, features_of
+from bandits_jax.simulation.baselines import Baselines, baselines_of
 
 
 class Survey(NamedTuple):
@@ -26,35 +28,31 @@ class Survey(NamedTuple):
     moment: Float[Array, " features"]
 
 
-def survey(world: World) -> Survey:
-    steps, block = world.scenario.steps, min(world.scenario.block, world.scenario.steps)
+def survey(world: World, state: Any, block: int) -> Survey:
+    problem = world.problem
+    blocks, count = Blocks(world, state, range(problem.steps), block), feature_count(problem)
+    totals = jax.tree.map(jnp.zeros_like, jax.eval_shape(baselines_of, blocks.step_shapes))
+    zeros, unravel = ravel_pytree(Survey(totals, jnp.zeros((count, count)), jnp.zeros(count)))
 
-    @jax.jit
-    def block_sums(first: Int[Array, ""]) -> Survey:
-        indices = first + jnp.arange(block)
-        made, inside = over_steps(world.step, world.draw(indices)), (indices < steps).astype(float)
+    def add_block(sums: Total, done: Int[Array, ""], _: Array, drawn: Any, unpack: Unpack) -> Total:
+        made = over_steps(unpack, drawn)
+        inside = (done + jnp.arange(blocks.length) < problem.steps).astype(float)
         # With the target as a last feature, one product gives both of the fit's sums.
-        features = jax.vmap(features_of)(made.round).values
-        joined = jnp.concatenate([features, made.values[:, None] - 0.5], 1) * inside[:, None, None]
+        features, targets = jax.vmap(features_of)(made.round).values, made.values[:, None]
+        joined = jnp.concatenate([features, targets - problem.reward_centre], 1)
+        joined *= inside[:, None, None]
         products = jnp.einsum("tfk,tgk->fg", joined, joined, precision="highest")
-        return Survey(
-            jax.tree.map(lambda per_step: matmul(inside, per_step), jax.vmap(baselines_of)(made)),
-            products[:-1, :-1],
-            products[:-1, -1],
-        )
+        totals = jax.tree.map(lambda x: matmul(inside, x), jax.vmap(baselines_of)(made))
+        return sums.plus(ravel_pytree(Survey(totals, products[:-1, :-1], products[:-1, -1]))[0])
 
-    def add_block(index: Int[Array, ""], sums: Total) -> Total:
-        return sums.plus(ravel_pytree(block_sums(index * block))[0])
-
-    zeros, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, jax.eval_shape(block_sums, 0)))
-    return unravel(repeat(add_block, Total.of(zeros, steps), len(range(0, steps, block))).value)
+    return unravel(blocks.fold(add_block, Total.of(zeros, problem.steps)).value)
 
 
 def hindsight_confidence(
     key: PRNGKeyArray, totals: Baselines, noise: Float[Array, ""]
 ) -> Float[Array, " experts"]:
     """Appendix E: scaled reward, bent to give the uniform policy 1/2, then blurred by `noise`."""
-    span = totals.best - totals.worst
+    span = jnp.maximum(totals.best - totals.worst, 1e-30)
     scaled = jnp.clip((totals.experts - totals.worst) / span, 0, 1)
     uniform = jnp.clip((totals.uniform - totals.worst) / span, 1e-6, 1 - 1e-6)
     exact = scaled ** (jnp.log(0.5) / jnp.log(uniform))
@@ -65,13 +63,20 @@ def hindsight_confidence(
     )
 
 
+def with_confidence(round: Round, confidence: Float[Array, " experts"]) -> Round:
+    if round.mask is not None:
+        confidence = jnp.where(round.mask, confidence, 0.5)
+    return dataclasses.replace(round, confidence=confidence[:, None])
+
+
 def top_experts(totals: Baselines, count: int) -> Int[Array, " kept"]:
     return jnp.sort(lax.top_k(totals.experts, count)[1])
 
 
 def keep_experts(round: Round, kept: Int[Array, " kept"], problem: Problem) -> Round:
     """The round as if only the `kept` experts existed."""
-    return dataclasses.replace(jax.tree.map(lambda x: x[kept], round), problem=problem)
+    rows = {name: getattr(round, name) for name in ("advice", "mask", "confidence")}
+    return dataclasses.replace(round, problem=problem, **jax.tree.map(lambda x: x[kept], rows))
 
 
 class LinearOracle(Learner):

@@ -2,25 +2,19 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from bandits_jax.core.advance import Learners
 from bandits_jax.core.algorithm import stack_rows
+from bandits_jax.core.bins import bin_sizes
 from bandits_jax.core.draws import subkey
-from bandits_jax.core.play import Learners, Played, Step, bin_sizes, final_weights, play
-from bandits_jax.core.protocol import Problem, Round
+from bandits_jax.core.feedback import AT_ONCE, Feedback
+from bandits_jax.core.play import BLOCK, Played, final_weights, play_world
+from bandits_jax.core.protocol import Problem
 from bandits_jax.errors import require_shape
-
-
-class Tasks(NamedTuple):
-    """Advice and rewards in [0, 1]. With `ids`, a task lists only the experts who answered it."""
-
-    advice: Float[Array, "tasks rows arms"]
-    rewards: Float[Array, "tasks arms"]
-    present: Bool[Array, "tasks rows"] | None = None
-    confidence: Float[Array, "tasks rows *arms"] | None = None
-    ids: Int[Array, "tasks rows"] | None = None
+from bandits_jax.simulation.conditions import Conditions
+from bandits_jax.worlds.task_table import Tasks, TaskTable
 
 
 class Replay(NamedTuple):
@@ -30,6 +24,8 @@ class Replay(NamedTuple):
     curve: Float[Array, "rows bins"]
     expert_weight: Float[Array, "rows experts"]
     valid: Bool[Array, " learners"]
+    by_label: dict[str, Float[Array, "*variants tasks"]]
+    """The learners' rows of `task_reward`."""
 
 
 def play_tasks(
@@ -38,46 +34,46 @@ def play_tasks(
     learners: Learners,
     tasks: Tasks,
     order: Int[Array, " steps"] | None = None,
-    block: int = 100,
+    block: int = BLOCK,
+    feedback: Feedback = AT_ONCE,
 ) -> Played:
-    """Play the tasks as they stand, or in `order`; `.earned` has each step's expected reward."""
-    tasks = Tasks._make(x if x is None else jnp.asarray(x) for x in tasks)
-    count = problem.steps if order is None else len(tasks.advice)
-    for name, array in tasks._asdict().items():
-        if array is not None:
-            require_shape(f"tasks.{name}", array, count, *array.shape[1:])
-    if order is not None:
-        require_shape("order", order := jnp.asarray(order), problem.steps)
+    """Play one run on arrays of advice and rewards.
 
-    def step(task: Int[Array, ""]) -> Step:
-        advice, rewards, present, confidence, ids = jax.tree.map(lambda x: x[task], tasks)
-        round = Round.of(problem, advice, present, confidence, ids)
-        # JAX would clamp an index that is out of range, so such a step makes the run invalid.
-        exists = (task >= 0) & (task < count)
-        if ids is not None:
-            exists &= (~round.present | ((ids >= 0) & (ids < problem.experts))).all()
-        return Step(round, rewards.astype(float), jnp.where(exists, rewards.astype(float), jnp.nan))
+    Args:
+        key: The key of the learners' draws.
+        problem: The constants of the run.
+        learners: Learners by their labels.
+        tasks: As many as `problem.steps`, or any number with `order`.
+        order: The task to play at each step; by default all, as they stand.
+        block: The steps read at once, which sets only speed and memory.
+        feedback: When rewards are told.
 
-    def stream(steps: Int[Array, " steps"]) -> Step:
-        return jax.vmap(step)(steps if order is None else order[steps])
+    Returns:
+        What `play` returns; `earned` has each step's expected reward.
 
-    return play(key, problem, learners, stream, block=block)
+    Examples:
+        >>> rewards = jnp.array([[1.0, 0.0], [0.25, 0.5]])
+        >>> problem, tasks = bj.Problem(2, 1, 2), bj.Tasks(rewards[:, None], rewards)
+        >>> played = bj.play_tasks(jax.random.key(0), problem, {"vote": bj.WMV()}, tasks)
+        >>> played.earned["vote"].tolist()
+        [1.0, 0.5]
+    """
+    arrays = Tasks._make(x if x is None else jnp.asarray(x) for x in tasks)
+    world = TaskTable(arrays, shuffle=False, constants=problem)
+    order = world.init(key) if order is None else jnp.asarray(order)
+    require_shape("order", order, problem.steps)
+    return play_world(key, world, order, learners, block=block, feedback=feedback)
 
 
 def simulate_replay(
-    key: PRNGKeyArray,
-    problem: Problem,
-    learners: Learners,
-    tasks: Tasks,
-    shuffle: bool = True,
-    bin_width: int = 1,
-    block: int = 100,
+    key: PRNGKeyArray, world: TaskTable, learners: Learners, conditions: Conditions
 ) -> Replay:
-    """Play every task once, in a random order unless `shuffle` is off."""
-    order = jnp.arange(problem.steps)
-    if shuffle:
-        order = jax.random.permutation(subkey(key, "order"), order)
-    played = play_tasks(subkey(key, "play"), problem, learners, tasks, order, block)
+    """Play every task once, and measure the learners task by task."""
+    order, feedback = world.init(key), conditions.feedback
+    played = play_world(
+        subkey(key, "play"), world, order, learners, feedback=feedback, block=conditions.block
+    )
+    problem, tasks, bin_width = world.problem, world.tasks, conditions.bin_width
     earned = stack_rows(played.earned, sorted(learners), ndim=1)
     constant = tasks.rewards[:, tasks.rewards.sum(0).argmax()]
     earned = jnp.concatenate([earned, constant[order][None]])
@@ -89,4 +85,5 @@ def simulate_replay(
         padded.reshape(len(earned), -1, bin_width).sum(2) / sizes[None],
         jnp.pad(weights, ((0, 1), (0, 0)), constant_values=jnp.nan),
         stack_rows(played.valid, sorted(learners), ndim=0),
+        {label: jnp.zeros_like(x).at[..., order].set(x) for label, x in played.earned.items()},
     )

@@ -14,35 +14,14 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from bandits_jax.allocation import objective, solver
 from bandits_jax.allocation.arms import AnyArms, Exact
 from bandits_jax.allocation.objective import Arms
-from bandits_jax.allocation.protocol import Allocator, Goal, View, choice_of
+from bandits_jax.allocation.protocol import Allocator, Goal
+from bandits_jax.allocation.step import Estimates, Scale, next_arm
 from bandits_jax.backend import full_precision, repeat, scan_steps, with_rows
 from bandits_jax.core.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.core.draws import bits_at, subkey, uniform_from
-from bandits_jax.core.totals import Total
 from bandits_jax.errors import require, require_shape
 
 USUAL_STRETCH, LONGEST_STRETCH = 64, 256
-
-
-class Estimates(NamedTuple):
-    """Welford's running moments of each arm's deviations, in its own unit."""
-
-    pulls: Arms
-    errors: Arms
-    """The mean deviation. Being near 0, it keeps its digits."""
-    squares: Total
-    level: Float[Array, ""]
-
-    @property
-    def stds(self) -> Arms:
-        return jnp.sqrt(jnp.maximum(self.squares.value, 0) / jnp.maximum(self.pulls - 1, 1))
-
-    def after(self, arm: Int[Array, ""], deviation: Float[Array, ""], level: Array) -> "Estimates":
-        pulled = jnp.arange(len(self.pulls)) == arm
-        pulls = self.pulls + pulled
-        surprise = jnp.where(pulled, deviation - self.errors, 0)
-        errors = self.errors + surprise / jnp.maximum(pulls, 1)
-        return Estimates(pulls, errors, self.squares.plus(surprise * (deviation - errors)), level)
 
 
 class Trial(NamedTuple):
@@ -60,7 +39,7 @@ class Trial(NamedTuple):
 
 def checkpoints(arms: int, steps: int, points: int) -> tuple[int, ...]:
     """At most `points` evenly spaced steps, from after the opening sweeps to the last."""
-    width = -(-steps // points)
+    width = math.ceil(steps / points)
     return (*(step for step in range(width, steps, width) if step >= 2 * arms), steps)
 
 
@@ -128,7 +107,7 @@ def _history(
         in_units = jax.vmap(jnp.multiply, (-1, 0), -1)
         units = jnp.broadcast_to(arms.units, count)
         return {
-            k: (x.pulls, in_units(x.errors, units), in_units(x.stds, units))
+            k: (x.pulls, in_units(x.means, units), in_units(x.stds, units))
             for k, x in states.items()
         }
 
@@ -150,7 +129,7 @@ def _history(
         done += steps
         return states, history, done, point + (done == ends[point])
 
-    fresh = Estimates(jnp.zeros(count), jnp.zeros(count), Total.of(jnp.zeros(count)), jnp.zeros(()))
+    fresh = Estimates.empty(count)
     states = {label: over_variants(entry, lambda _: fresh) for label, entry in allocators.items()}
     blank = jax.tree.map(lambda x: jnp.zeros((len(ends), *x.shape)), seen(states))
     zero = jnp.zeros((), ends.dtype)
@@ -180,12 +159,6 @@ def _pull(
     allocator: Allocator,
     state: Estimates,
 ) -> Estimates:
-    count = len(state.pulls)
-    pulls = jnp.maximum(state.pulls, 1)  # keeps the choices that the sweeps discard finite
-    errors, stds = arms.units * state.errors, arms.units * state.stds
-    step = (done + 1).astype(float)
-    view = View(step, pulls, arms.means + errors, stds, state.level, uniform, anchors + errors)
-    arm, level = choice_of(allocator, view, goal)
-    sweeping = done < 2 * count
-    arm = jnp.where(sweeping, done % count, arm)
-    return state.after(arm, arms.deviation(arm, noise), jnp.where(sweeping, 0, level))
+    scale = Scale(arms.means, arms.units, anchors)
+    arm, state = next_arm(allocator, state, goal, uniform, done, scale)
+    return state.after(arm, arms.deviation(arm, noise))

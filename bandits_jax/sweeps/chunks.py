@@ -1,6 +1,7 @@
 """One compiled call that runs a chunk of seeds on every device, and the sum of such chunks."""
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,9 +15,9 @@ from jaxtyping import Array, Int
 from bandits_jax.backend import full_precision, use_backend
 from bandits_jax.backend.options import compiler_options
 from bandits_jax.core.draws import keys_at
-from bandits_jax.errors import LearnerError
+from bandits_jax.errors import LearnerError, WorldError
 from bandits_jax.results.moments import Moments
-from bandits_jax.sweeps.job import Job, Kernel
+from bandits_jax.sweeps.job import Job, OneSeed
 from bandits_jax.sweeps.machine import Machine, require_memory
 from bandits_jax.sweeps.plan import Plan
 
@@ -44,9 +45,9 @@ def lower_chunk(job: Job, plan: Plan) -> jax.stages.Lowered:
     seeds = described(np.zeros(plan.size, np.int32), "seeds")
     backend = job.settings.backend
     with contextlib.nullcontext() if backend == "auto" else use_backend(backend):
-        ours = not job.lineup.programs
+        ours = not job.programs
         options = tuple(compiler_options(plan.devices[0], only_built_ins=ours).items())
-        function = _chunk_function(job.kernel, per_seed, tuple(job.curves), mesh, options)
+        function = _chunk_function(job.one_seed, per_seed, tuple(job.curves), mesh, options)
         return function.lower(seeds, *jax.tree.map(described, _inputs(job)))
 
 
@@ -61,7 +62,10 @@ def compile_chunk(
         needed *= len(plan.devices) if machine.is_cpu else 1
         if needed > machine.device_bytes and adjustable and plan.chunk_seeds > 1:
             return compile_chunk(job, plan.scaled(machine.device_bytes / needed / 2), adjustable)
-        keys = "chunk_seeds" if plan.chunk_seeds > 1 else job.size_keys
+        if needed > machine.device_bytes and job.leaner_inputs is not None:
+            leaner = dataclasses.replace(job, inputs=job.leaner_inputs, leaner_inputs=None)
+            return compile_chunk(leaner, plan, adjustable)
+        keys = "chunk_seeds" if plan.chunk_seeds > 1 else job.cost.size_keys
         require_memory("a chunk needs", needed, machine.device_bytes, keys)
     inputs = jax.device_put(_inputs(job), NamedSharding(_mesh(plan), PartitionSpec()))
     x64 = jax.config.jax_enable_x64
@@ -84,9 +88,15 @@ def _inputs(job: Job) -> tuple[Any, Any]:
 
 
 def add_chunk(job: Job, unsaved: Finished, seeds: range, outputs: Any) -> Finished:
-    """Add a chunk, unless one of its learners went wrong."""
+    """Add a chunk, unless its world or a learner went wrong."""
     per_seed, counts, moments = outputs
     finals = {name: values[: len(seeds)] for name, values in per_seed.items()}
+    if not (sound := finals.pop("sound", np.array([True]))).all():
+        raise WorldError(
+            f"at seed {seeds[np.argwhere(~sound)[0, 0]]} the world gave a number that is not "
+            "finite, or a reward, value or confidence that is not from 0 to 1, so the job "
+            "stopped; bandits_jax.check_world may say where"
+        )
     valid = finals.pop("valid").reshape(len(seeds), -1, len(job.lineup.rows)).all(1)
     if not valid.all():
         seed, row = np.argwhere(~valid)[0]
@@ -106,12 +116,16 @@ def add_chunk(job: Job, unsaved: Finished, seeds: range, outputs: Any) -> Finish
 
 @functools.cache
 def _chunk_function(
-    kernel: Kernel, per_seed: tuple[str, ...], curves: tuple[str, ...], mesh: Mesh, options: tuple
+    one_seed: OneSeed,
+    per_seed: tuple[str, ...],
+    curves: tuple[str, ...],
+    mesh: Mesh,
+    options: tuple,
 ) -> Any:
     @full_precision()
     def on_device(seeds: Int[Array, " chunk"], root_seed: Int[Array, ""], inputs: Any) -> Any:
         keys = keys_at(jax.random.key(root_seed, impl="threefry2x32"), jnp.maximum(seeds, 0))
-        outputs = jax.vmap(kernel, (0, None))(keys, inputs)
+        outputs = jax.vmap(one_seed, (0, None))(keys, inputs)
         real = seeds != PADDING
 
         def moments(values: Array) -> tuple[Array, Array]:
@@ -119,7 +133,7 @@ def _chunk_function(
             mean = jnp.where(mask, values, 0).sum(0, keepdims=True) / jnp.maximum(real.sum(), 1)
             return mean, (jnp.where(mask, values - mean, 0) ** 2).sum(0, keepdims=True)
 
-        finals = {name: outputs[name] for name in per_seed}
+        finals = {name: outputs[name] for name in (*per_seed, "sound") if name in outputs}
         return finals, real.sum(keepdims=True), {name: moments(outputs[name]) for name in curves}
 
     split, shared = PartitionSpec("seeds"), PartitionSpec()

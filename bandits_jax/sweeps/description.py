@@ -1,16 +1,20 @@
 """An algorithm's classes, versions and hyperparameters, as saved results record them."""
 
 import dataclasses
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jax
+import numpy as np
 import optax
 
-from bandits_jax.core.algorithm import Algorithm
+from bandits_jax.core.algorithm import Algorithm, is_built_in
 from bandits_jax.results.identity import VERSION
-from bandits_jax.sweeps.behaviour import is_built_in, version_of
+from bandits_jax.sweeps.behaviour import version_of
+
+LONGEST_LISTED = 256
 
 
 def describe(key: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -22,6 +26,18 @@ def describe(key: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from describe(f"{key}.{name}", inner)
     else:
         yield key, _plain(value)
+
+
+def describe_world(world: Algorithm) -> dict[str, Any]:
+    """As `describe`, with a digest in place of each large array of data."""
+
+    def shortened(leaf: Any) -> Any:
+        if np.size(leaf) <= LONGEST_LISTED or is_key(leaf):
+            return leaf
+        array = np.asarray(leaf)
+        return f"{list(array.shape)} sha256:{hashlib.sha256(array.tobytes()).hexdigest()[:12]}"
+
+    return dict(describe("world", jax.tree.map(shortened, world)))
 
 
 def runs_users_code(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Identifying a user's learner by what it computes, wherever its code is written."""
+"""Identifying a user's learner or world by what it computes, wherever its code is written."""
 
 import functools
 import hashlib
@@ -23,7 +23,7 @@ LABELS = ("name", "debug", "debug_info")
 
 
 class Program:
-    """The probe of one learner's settings, traced. Nothing is compiled until it is run."""
+    """The probe of one learner or world, traced. Nothing is compiled until it is run."""
 
     def __init__(self, probe: Probe, entries: list[Any]) -> None:
         def run(entries: list[Any]) -> jax.Array:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,23 +11,40 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from bandits_jax.results.identity import VERSION
+from bandits_jax.results.identity import VERSION, WORLD, Fingerprints
+from bandits_jax.results.layout import Layout
 from bandits_jax.results.windows import windows
 from bandits_jax.settings import SweepSettings
 from bandits_jax.sweeps.behaviour import experiment_version
+from bandits_jax.sweeps.fingerprint import Program
 from bandits_jax.sweeps.lineup import Lineup
 
 Dims = tuple[str, ...]
-Kernel = Callable[[PRNGKeyArray, Any], dict[str, Array]]
+OneSeed = Callable[[PRNGKeyArray, Any], dict[str, Array]]
+
+
+class Cost(NamedTuple):
+    """Roughly what one seed takes. It gives a plan, which the compiler's report corrects."""
+
+    seed_bytes: int
+    seed_work: float
+    """Its arithmetic operations, which bound a chunk's time."""
+    size_keys: str
+    """The keys to lower when it takes too much memory."""
+    largest_array: int | None = None
+    """The elements of its largest array, if well under what `seed_bytes` allows."""
+    in_lanes: bool = False
+    """Whether a CPU gains from a chunk with a seed for every lane of its vectors."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
     experiment: str
+    version: int
     settings: SweepSettings
     lineup: Lineup
-    kernel: Kernel
-    """One seed's outputs, from its key and `inputs`; the output "valid" flags each learner."""
+    one_seed: OneSeed
+    """Outputs from a seed's key and `inputs`. "valid" flags each learner, "sound" the world."""
     inputs: Any
     finals: dict[str, Dims]
     """Outputs kept for every seed."""
@@ -36,27 +53,34 @@ class Job:
     metrics: tuple[str, ...]
     fixed: xr.Dataset
     """Coordinates, and figures that are the same for all seeds."""
-    seed_bytes: int
-    """Roughly the device memory that one seed needs while it runs."""
-    size_keys: str
-    """The keys to lower when that is too much."""
+    layout: Layout
+    cost: Cost
     runs: int
     """The runs that one seed stands for."""
-    seed_work: float
-    """Roughly the arithmetic operations of one seed, which bound a chunk's time."""
-    largest_array: int | None = None
-    """The elements of one seed's largest array, if well under what `seed_bytes` allows."""
-    narrow: bool = False
-    """Whether a CPU gains from a chunk with a seed for every lane of its vectors."""
+    design: dict[str, Any]
+    """The settings that determine a seed's results, apart from the learners."""
     data_identity: dict[str, Any] = dataclasses.field(default_factory=dict)
     """Overrides for the settings that name data: what counts is its content, not its path."""
     offsets: dict[str, float] = dataclasses.field(default_factory=dict)
     """Added to outputs in float64, to undo a centring."""
+    world_program: Program | None = None
+    """What the world computes, if it runs the user's own code."""
+    leaner_inputs: Any = None
+    """Inputs that give the same outputs in less memory."""
+    completed: Callable[[xr.Dataset], xr.Dataset] = lambda results: results
 
     def __post_init__(self) -> None:
-        if digests := tuple(program.digest for program in self.lineup.programs.values()):
-            kernel = getattr(self.kernel, "func", self.kernel)
-            object.__setattr__(self, "kernel", _kernel_for(kernel, digests))
+        if digests := tuple(program.digest for program in self.programs.values()):
+            one_seed = getattr(self.one_seed, "func", self.one_seed)
+            object.__setattr__(self, "one_seed", _copy_for(one_seed, digests))
+
+    @property
+    def programs(self) -> dict[str, Program]:
+        return self.lineup.programs | ({WORLD: self.world_program} if self.world_program else {})
+
+    def fingerprints(self, probed: bool) -> Fingerprints:
+        """Only results that are saved need `probed` ones, which cost a compilation."""
+        return {name: program.fingerprint(probed) for name, program in self.programs.items()}
 
     @property
     def config(self) -> dict[str, Any]:
@@ -64,9 +88,9 @@ class Job:
         usual_draws = jax.config.values.get("jax_threefry_partitionable", True)
         return (
             {"experiment": self.experiment, "x64": jax.config.jax_enable_x64}
-            | {VERSION: experiment_version(self.experiment, int(self.fixed.step[-1]))}
+            | {VERSION: experiment_version(self.version, int(self.fixed.step[-1]))}
             | ({} if usual_draws else {"jax_threefry_partitionable": False})
-            | self.settings.identity()
+            | self.design
             | self.data_identity
             | self.lineup.config
         )
@@ -77,9 +101,9 @@ class Job:
 
 
 @functools.cache
-def _kernel_for(kernel: Kernel, digests: tuple[str, ...]) -> Kernel:
+def _copy_for(one_seed: OneSeed, digests: tuple[str, ...]) -> OneSeed:
     """A copy for these programs. JAX would reuse its trace of a class whose helper has changed."""
-    return functools.partial(kernel)
+    return functools.partial(one_seed)
 
 
 def bin_ends(steps: int, width: int) -> Float[np.ndarray, " bins"]:

@@ -6,21 +6,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
 
 from bandits_jax import catalog
 from bandits_jax.allocation.protocol import Allocator
-from bandits_jax.core.algorithm import Algorithm, Variants, over_variants
-from bandits_jax.core.conformance import blaming, check_shapes, explained
+from bandits_jax.core.algorithm import Algorithm, over_variants
+from bandits_jax.core.blame import blaming
 from bandits_jax.core.hyperparameters import as_annotated, expand
+from bandits_jax.core.learner_checks import check_shapes
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.errors import InputError, require
-from bandits_jax.results.identity import Fingerprints
 from bandits_jax.settings import require_known
-from bandits_jax.sweeps.description import describe, is_key, runs_users_code
+from bandits_jax.sweeps.building import build, stack
+from bandits_jax.sweeps.description import describe, runs_users_code
 from bandits_jax.sweeps.fingerprint import Program
 from bandits_jax.sweeps.probes import Probe
 
@@ -43,10 +41,6 @@ class Lineup(NamedTuple):
     programs: dict[str, Program]
     """What each learner that runs the user's own code computes."""
 
-    def fingerprints(self, probed: bool) -> Fingerprints:
-        """Only results that are saved need `probed` ones, which cost a compilation."""
-        return {name: program.fingerprint(probed) for name, program in self.programs.items()}
-
     def coords(self, references: Sequence[str]) -> dict[str, Any]:
         labels = [*self.rows, *references]
         return {"learner": labels} | {
@@ -57,7 +51,7 @@ class Lineup(NamedTuple):
 
 
 def as_mapping(experiment: str, learners: LearnerChoice) -> dict[str, Any]:
-    learners = catalog.default_learners(experiment) if learners is None else learners
+    learners = catalog.default_choice(experiment, "learners") if learners is None else learners
     if isinstance(learners, Mapping):
         return dict(learners)
     names = [learners] if isinstance(learners, str) else learners
@@ -69,6 +63,7 @@ def as_mapping(experiment: str, learners: LearnerChoice) -> dict[str, Any]:
 def make_lineup(
     experiment: str, learners: LearnerChoice, problem: Problem | None, probe: Probe
 ) -> Lineup:
+    """Learners of `problem`, or allocators if there is none."""
     chosen = as_mapping(experiment, learners)
     require(bool(chosen), "learners", "[]", "at least one learner")
     entries, rows, programs = {}, {}, {}
@@ -76,7 +71,7 @@ def make_lineup(
     config: dict[str, Any] = {}
     for name, choice in chosen.items():
         require(name not in RESERVED, "learners", name, f"named otherwise than {RESERVED}")
-        algorithm = _build(experiment, name, choice)
+        algorithm = _build(experiment, name, choice, Learner if problem else Allocator)
         config |= dict(describe(f"learners.{name}", algorithm))
         # Settings of traced fields share one compiled learner; those of static fields cannot.
         groups: dict[Any, dict[str, Algorithm]] = {}
@@ -87,10 +82,10 @@ def make_lineup(
             groups.setdefault(jax.tree.structure(variant), {})[label] = variant
             for key, value in values.items():
                 swept.setdefault(f"{name}.{key}", {})[label] = value
-        stacks = [_stack(list(group.values())) for group in groups.values()]
-        for index, (group, stack) in enumerate(zip(groups.values(), stacks, strict=True)):
+        stacks = [stack(list(group.values())) for group in groups.values()]
+        for index, (group, stacked) in enumerate(zip(groups.values(), stacks, strict=True)):
             entry = f"{name} {index}" if index else name
-            entries[entry], rows[entry] = stack, list(group)
+            entries[entry], rows[entry] = stacked, list(group)
         if runs_users_code(algorithm):
             with blaming(f"learner {name!r}", "a step" if problem else "choose"):
                 programs[name] = Program(probe, stacks)
@@ -113,23 +108,12 @@ def _written(value: Any) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
-def _build(experiment: str, name: str, choice: Any) -> Algorithm:
+def _build(experiment: str, name: str, choice: Any, base: type) -> Algorithm:
     if isinstance(choice, str):
         configs = catalog.learner_configs(experiment)
         require_known("entry of learners", choice, configs)
         choice = configs[choice]
-    if isinstance(choice, Mapping):
-        if "_target_" not in choice:
-            raise InputError(f"learners.{name} is not among the learners, and has no _target_")
-        try:
-            choice = instantiate(choice, _convert_="all")
-        except InstantiationException as error:
-            cause = explained(error.__cause__ or error).replace("\n", " ")
-            raise InputError(f"learners.{name}: {cause}") from error
-    base = Allocator if experiment == "tradeoff" else Learner
-    kind = f"an instance of a subclass of bandits_jax.{base.__name__}"
-    require(isinstance(choice, base), f"learners.{name}", choice, kind)
-    return choice
+    return build(f"learners.{name}", choice, base)
 
 
 def _checked(name: str, algorithm: Algorithm, problem: Problem | None) -> Algorithm:
@@ -140,24 +124,5 @@ def _checked(name: str, algorithm: Algorithm, problem: Problem | None) -> Algori
     except InputError as error:
         raise InputError(f"learners.{name}.{error}") from None
     if isinstance(algorithm, Learner) and problem is not None and runs_users_code(algorithm):
-        check_shapes(_stack([algorithm]), _sample_round(problem), f"learner {name!r}")
+        check_shapes(stack([algorithm]), Round.blank(problem), f"learner {name!r}")
     return algorithm
-
-
-def _sample_round(problem: Problem) -> Round:
-    advice = np.zeros((problem.rows, problem.arms))
-    confidence = advice if problem.confidence_varies else None
-    ids = None if problem.slots is None else np.zeros(problem.rows, int)
-    return Round.of(problem, advice, None, confidence, ids)
-
-
-def _stack(variants: list[Algorithm]) -> Any:
-    def stacked(*values: Any) -> Any:
-        """Of one float type, since 0.1 and float32(0.1) would each be traced anew."""
-        if is_key(values[0]):
-            return jnp.stack(values)
-        array = np.asarray(values)
-        return array.astype(float) if array.dtype.kind == "f" else array
-
-    stack = jax.tree.map(stacked, *variants)
-    return Variants(stack) if len(variants) > 1 else jax.tree.map(lambda x: x[0, ...], stack)

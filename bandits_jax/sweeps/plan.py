@@ -44,13 +44,13 @@ def make_plan(job: Job, seeds: int, recorded: int | None = None) -> Plan:
     An unfinished job keeps its `recorded` size where that suits this machine, so it rounds alike.
     """
     machine, asked = Machine.find(job.settings), job.settings.chunk_seeds
-    require_memory("one seed needs", job.seed_bytes, machine.device_bytes, job.size_keys)
+    require_memory("one seed needs", job.cost.seed_bytes, machine.device_bytes, job.cost.size_keys)
     _require_room_for_results(job, machine)
 
     devices = machine.devices[:seeds]
     if machine.is_cpu:
-        devices = devices[: int(machine.device_bytes // job.seed_bytes)]
-        least = math.ceil(VECTOR_WIDTH / job.runs) if job.narrow else 1
+        devices = devices[: int(machine.device_bytes // job.cost.seed_bytes)]
+        least = math.ceil(VECTOR_WIDTH / job.runs) if job.cost.in_lanes else 1
         most = _most_on_cpu(job, least, machine.device_bytes / len(devices))
         fitting = min(most, math.ceil(seeds / len(devices)))
     else:
@@ -59,22 +59,22 @@ def make_plan(job: Job, seeds: int, recorded: int | None = None) -> Plan:
         calls = math.ceil(seeds / (most * len(devices)))
         fitting = math.ceil(seeds / (calls * len(devices)))
     if asked is not None:
-        needed = asked * job.seed_bytes * (len(devices) if machine.is_cpu else 1)
+        needed = asked * job.cost.seed_bytes * (len(devices) if machine.is_cpu else 1)
         require_memory("a chunk needs", needed, machine.device_bytes, "chunk_seeds")
     return Plan(devices, asked or min(recorded or fitting, most), least)
 
 
 def _most_on_cpu(job: Job, least: int, memory: float) -> int:
-    lanes = min(LANE_BATCH_BYTES, VECTOR_WIDTH * job.seed_bytes) * job.narrow
-    cached = min(max(CPU_BATCH_BYTES, lanes), memory) / job.seed_bytes
-    most = min(CPU_BATCH_SEEDS, cached, max(CPU_CHUNK_WORK / job.seed_work, least))
+    lanes = min(LANE_BATCH_BYTES, VECTOR_WIDTH * job.cost.seed_bytes) * job.cost.in_lanes
+    cached = min(max(CPU_BATCH_BYTES, lanes), memory) / job.cost.seed_bytes
+    most = min(CPU_BATCH_SEEDS, cached, max(CPU_CHUNK_WORK / job.cost.seed_work, least))
     return 2 ** int(math.log2(max(most, 1)))
 
 
 def _most_on_gpu(job: Job, least: int, memory: float) -> int:
-    indexed = LARGEST_ARRAY / (job.largest_array or job.seed_bytes / 4)
-    quick = max(GPU_CHUNK_WORK / job.seed_work, least)
-    held = MEMORY_SHARE * memory / job.seed_bytes
+    indexed = LARGEST_ARRAY / (job.cost.largest_array or job.cost.seed_bytes / 4)
+    quick = max(GPU_CHUNK_WORK / job.cost.seed_work, least)
+    held = MEMORY_SHARE * memory / job.cost.seed_bytes
     return max(1, int(min(GPU_MOST_RUNS / job.runs, held, indexed, quick)))
 
 

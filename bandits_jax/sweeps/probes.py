@@ -1,4 +1,4 @@
-"""Fixed short runs that show what a user's learner or allocator computes.
+"""Fixed short runs that show what a user's learner, allocator or world computes.
 
 Saved results hold their outcomes, so a change to them makes every user's learner look edited.
 """
@@ -12,8 +12,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from bandits_jax.allocation.protocol import Allocator, Goal, View, choice_of
+from bandits_jax.core.algorithm import is_built_in
 from bandits_jax.core.protocol import Learner, Problem, Round
-from bandits_jax.sweeps.behaviour import is_built_in
+from bandits_jax.core.world import World
 
 Probe = Callable[[Any], Float[Array, " figures"]]
 STEPS = 32
@@ -23,7 +24,7 @@ STRIDE = 97
 
 def learner_probe(problem: Problem, confidence: bool = False, absences: bool = False) -> Probe:
     """A run on rounds of the form that the job's own have."""
-    rows, arms = problem.rows, problem.arms
+    rows, arms, shape = problem.rows, problem.arms, problem.context_shape
 
     def probe(learner: Learner) -> Float[Array, " figures"]:
         pool = _draws(rows * arms + 4 * STEPS * STRIDE)
@@ -40,6 +41,8 @@ def learner_probe(problem: Problem, confidence: bool = False, absences: bool = F
                 chances < 0.8 if absences else None,
                 trust if confidence or problem.confidence_varies else None,
                 None if problem.slots is None else (index + jnp.arange(rows)) % problem.experts,
+                None if shape is None else jnp.resize(advice[::-1], shape),
+                index * max(problem.steps // STEPS, 1),
             )
             noise = learner.noise(jax.random.fold_in(jax.random.key(0), index), problem)
             probabilities, memo = learner.act(state, round, noise)
@@ -71,6 +74,16 @@ def allocator_probe(arms: int, goal: Goal) -> Probe:
         return jnp.sin(chosen).reshape(STEPS, -1).sum(1)
 
     return probe
+
+
+def world_probe(world: World) -> Float[Array, " figures"]:
+    """Steps from all over one run, and the problem's constants."""
+    problem, state = world.problem, world.init(jax.random.key(0))
+    steps = jnp.asarray(np.linspace(0, problem.steps - 1, STEPS).astype(int))
+    block = jax.tree.leaves(world.rounds(state, steps)[1])
+    constants = [jnp.array([problem.neutral_advice, problem.reward_centre])]
+    by_step = sum((x.reshape(STEPS, -1) * _draws(x[0].size)[None]).mean(1) for x in block)
+    return jnp.concatenate([*constants, by_step, _size(world.expert_records(state))[None]])
 
 
 def _draws(count: int) -> Float[Array, " count"]:

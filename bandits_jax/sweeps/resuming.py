@@ -34,8 +34,8 @@ def require_same_settings(folder: Path, job: Job, saved: xr.Dataset) -> None:
 def confirmed(
     folder: Path, job: Job, parts: list[xr.Dataset], run: Callable[[Job], xr.Dataset]
 ) -> list[xr.Dataset]:
-    """`parts`, with fingerprints, unless a learner of the user's no longer computes the same."""
-    ours, edited = job.lineup.fingerprints(probed=True), []
+    """`parts`, with fingerprints, unless the user's code no longer computes the same."""
+    ours, edited = job.fingerprints(probed=True), []
     # Version 0.2.0 saved no fingerprints, so some of its seeds have to be run again.
     unmarked = [part for part in parts if "fingerprints" not in part.attrs]
     if unmarked and (suspects := [*(ours | identity.fingerprints_of(unmarked[0]))]):
@@ -46,7 +46,7 @@ def confirmed(
     for part in parts:
         edited += identity.differing_learners(identity.fingerprints_of(part), ours)
     if edited:
-        names = ", ".join(f"learners.{name}" for name in dict.fromkeys(edited))
+        names = ", ".join(map(identity.key_of, dict.fromkeys(edited)))
         raise StorageError(
             f"{folder} holds results of other code: {names} computed something else when they "
             "were saved. Undo the edit, or choose another out."

@@ -45,11 +45,11 @@ def run_job(
     store = None if out is None else Store(Path(out))
     with store.locked() if store else contextlib.nullcontext(), interruptible() as interrupts:
         done, recorded = store.load(job, wanted, run_job) if store else (None, None)
-        gaps, fingerprints = _gaps(wanted, done), job.lineup.fingerprints(probed=bool(store))
+        gaps, fingerprints = _gaps(wanted, done), job.fingerprints(probed=bool(store))
         if done is not None:
             log.info("%s already holds %d of %d seeds", out, done.sizes["seed"], len(wanted))
             if not gaps and recorded is None:
-                return done
+                return job.completed(done)
             plan = make_plan(job, max(1, sum(map(len, gaps))), recorded)
 
         def keep(unsaved: Finished, plan: Plan, seconds: dict[str, float], last: bool) -> None:
@@ -63,6 +63,7 @@ def run_job(
         if gaps:
             _run_gaps(job, plan, gaps, keep, interrupts, progress)
         assert done is not None
+        done = job.completed(done)
         if store:
             store.finish(done)
         return done
@@ -124,7 +125,7 @@ def _as_dataset(job: Job, plan: Plan, unsaved: Finished, swept: dict[str, Any]) 
     for name, moments in (unsaved.curves or {}).items():
         variables[name + MEAN] = dims[name], restored(name, moments.mean.astype(float))
         variables[name + SQUARES] = dims[name], moments.squares.astype(float)
-    run = job.settings.model_dump(exclude=job.config.keys() - job.data_identity.keys())
+    run = job.settings.model_dump(include={*job.settings.RUN_KEYS, *job.data_identity})
     versions = {name: metadata.version(name) for name in ("bandits_jax", "jax", "jaxlib", "numpy")}
     results = job.fixed.assign_coords(seed=seeds).assign(variables | {COUNT: len(seeds)})
     references = [label for label in results.learner.values if label not in job.lineup.order]
@@ -132,6 +133,7 @@ def _as_dataset(job: Job, plan: Plan, unsaved: Finished, swept: dict[str, Any]) 
         format_version=FORMAT_VERSION,
         experiment=job.experiment,
         metrics=" ".join(job.metrics),
+        layout=json.dumps(job.layout._asdict()),
         config=json.dumps(job.config),
         run=json.dumps(run | {"chunk_seeds": plan.chunk_seeds}),
         swept=json.dumps(swept),

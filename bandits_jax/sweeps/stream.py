@@ -85,7 +85,7 @@ class ChunkStream:
     def _retry_smaller(self) -> None:
         """Another program may hold memory that the device reported as ours."""
         if not self._adjustable or self.plan.chunk_seeds == 1:
-            keys = "chunk_seeds" if self.plan.chunk_seeds > 1 else self.job.size_keys
+            keys = "chunk_seeds" if self.plan.chunk_seeds > 1 else self.job.cost.size_keys
             raise InputError(f"the device ran out of memory: free some, or lower {keys}")
         wait([future for _, future in self._flying])
         while self._flying:

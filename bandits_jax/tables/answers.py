@@ -1,6 +1,5 @@
 """Label tables and value tables: who answered what, and what each arm would have paid."""
 
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bandits_jax.errors import InputError
-from bandits_jax.settings import ReplaySettings
-from bandits_jax.simulation.replay import Tasks
 from bandits_jax.tables.gold import read_gold
+from bandits_jax.tables.keys import TableKeys
 from bandits_jax.tables.panel import MAX_ARMS, Panel, pack
 from bandits_jax.tables.reader import read_table
 from bandits_jax.tables.spellings import (
@@ -20,7 +18,8 @@ from bandits_jax.tables.spellings import (
     natural_order,
     without_codes,
 )
-from bandits_jax.tables.table import Table, table_from_frame
+from bandits_jax.tables.table import Table, id_key, table_from_frame
+from bandits_jax.worlds.task_table import Tasks
 
 Counts = dict[str, Any]
 """How many things were dropped or merged, by their description."""
@@ -38,10 +37,10 @@ class Reading(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def read_answers(settings: ReplaySettings, frame: pd.DataFrame | None = None) -> Panel:
+def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Panel:
     table = _open(settings) if frame is None else table_from_frame(frame)
     rows = pd.DataFrame(
-        {"task": table.task_ids(settings.task), "worker": table.names("worker", settings.worker)}
+        {"task": table.task_ids(settings.task), "worker": table.ids("worker", settings.worker)}
     )
     values = _holds_values(table, settings)
     cells, truth, arms, counts, remarks = (_values if values else _labels)(table, settings, rows)
@@ -59,10 +58,8 @@ def read_answers(settings: ReplaySettings, frame: pd.DataFrame | None = None) ->
     counts["tasks played without any answer"] = len(tasks) - cells.task.nunique()
     counts["workers dropped with no answer to a played task"] = rows.worker.nunique() - len(experts)
     for kind, names in (("task", tasks), ("worker", experts)):
-        twins = len(names) - len({unicodedata.normalize("NFKC", name).casefold() for name in names})
-        counts[f"{kind} ids kept apart that differ from another only in letter case or width"] = (
-            twins
-        )
+        twins = len(names) - len({name.casefold() for name in names})
+        counts[f"{kind} ids kept apart that differ from another only in letter case"] = twins
     notes = [
         f"Read {len(rows):,} rows of {'values' if values else 'labels'}: playing {len(tasks):,} "
         f"tasks, {len(experts):,} workers and {len(arms)} arms.",
@@ -72,7 +69,7 @@ def read_answers(settings: ReplaySettings, frame: pd.DataFrame | None = None) ->
     return Panel(Tasks(rewards=rewards, **layout), tasks, experts, list(arms.values()), notes)  # type: ignore[arg-type]
 
 
-def _open(settings: ReplaySettings) -> Table:
+def _open(settings: TableKeys) -> Table:
     s = settings
     labels = [s.label] if s.gold_table else [s.label, s.gold]
     values = [s.arm, s.value, s.reward]
@@ -91,10 +88,25 @@ def _open(settings: ReplaySettings) -> Table:
                 f"{table.source} starts with an answer, not a header: add header=false. "
                 + table.columns_found
             )
+    if not (s.header or s.gold_table):  # a gold table has no gold for a title, which drops it
+        _refuse_title(table, [place for place in map(table.find, wanted) if place is not None])
     return table
 
 
-def _holds_values(table: Table, settings: ReplaySettings) -> bool:
+def _refuse_title(table: Table, places: list[int]) -> None:
+    """Opening rows that share no cell with another row, where all the rest do, are no answers."""
+    if len(places) < 4 or any((table.cells[i] == table.cells[i].iloc[0]).sum() > 1 for i in places):
+        return
+    shares = table.cells[places].apply(lambda cells: cells.duplicated(keep=False)).any(axis=1)
+    if shares.is_monotonic_increasing and shares.mean() > 0.5:
+        table.fail(
+            shares.index[0],
+            f"{', '.join(table.cells.iloc[0])[:80]!r} looks like a title or a header, as no other "
+            "row shares a cell with it: delete it or, if it is an answer, give the table a header",
+        )
+
+
+def _holds_values(table: Table, settings: TableKeys) -> bool:
     label, arm, value, reward = (
         table.find(getattr(settings, key)) is not None
         for key in ("label", "arm", "value", "reward")
@@ -111,13 +123,24 @@ def _holds_values(table: Table, settings: ReplaySettings) -> bool:
 
 
 def _gold(
-    table: Table, settings: ReplaySettings, rows: pd.DataFrame
+    table: Table, settings: TableKeys, rows: pd.DataFrame
 ) -> tuple[Table, pd.DataFrame, Counts]:
     """The table that holds the gold, and its rows with the gold of an answered task."""
     counts = {}
     if settings.gold_table is not None:
         table, gold = read_gold(settings, table)
         known = gold.task.isin(rows.task)
+        if not known.all():
+            # Each file may have its own number format.
+            lacking = {id_key(task): task for task in set(rows.task.unique()) - set(gold.task)}
+            matched = gold.task[~known].map(id_key).map(lacking).dropna()
+            counts["gold rows matched to a task in another spelling, as 1.0 is to 1"] = len(matched)
+            gold.loc[matched.index, "task"], known[matched.index] = matched, True
+        if not known.any():
+            raise InputError(
+                f"{table.source} has no gold for any task that was answered: its tasks include "
+                f"{gold.task.iloc[-1][:40]!r}, and those answered {rows.task.iloc[-1][:40]!r}"
+            )
         # A header in the user's own words is a first row that names no task and no arm.
         header = not (
             table.headers or known.iloc[0] or (gold.gold[known] == gold.gold.iloc[0]).any()
@@ -137,7 +160,7 @@ def _gold(
     return table, gold, counts
 
 
-def _labels(table: Table, settings: ReplaySettings, rows: pd.DataFrame) -> Reading:
+def _labels(table: Table, settings: TableKeys, rows: pd.DataFrame) -> Reading:
     labels = without_codes(table.column("label", settings.label), settings.missing)
     source, gold, counts = _gold(table, settings, rows)
     played = rows[rows.task.isin(gold.task)]
@@ -179,7 +202,7 @@ def _labels(table: Table, settings: ReplaySettings, rows: pd.DataFrame) -> Readi
     return Reading((votes / totals).reset_index(name="value"), rewards, arms, counts, notes)
 
 
-def _values(table: Table, settings: ReplaySettings, rows: pd.DataFrame) -> Reading:
+def _values(table: Table, settings: TableKeys, rows: pd.DataFrame) -> Reading:
     if settings.gold_table is not None:
         raise InputError("gold_table is for label tables; a value table has a reward column")
     written, (low, high) = table.names("arm", settings.arm), settings.scale

@@ -3,12 +3,12 @@
 import pandas as pd
 
 from bandits_jax.errors import InputError
-from bandits_jax.settings import ReplaySettings
+from bandits_jax.tables.keys import TableKeys
 from bandits_jax.tables.reader import read_table
 from bandits_jax.tables.table import Table
 
 
-def read_gold(settings: ReplaySettings, answers: Table) -> tuple[Table, pd.DataFrame]:
+def read_gold(settings: TableKeys, answers: Table) -> tuple[Table, pd.DataFrame]:
     """The table, and its `task` and `gold`: the columns of those names, or else in that order."""
     places = [answers.find(column) or 0 for column in settings.task]
     # A position counts in the answers, so it is their header there that names the column here.

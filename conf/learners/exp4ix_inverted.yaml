@@ -1,5 +1,5 @@
 # EXP4-IX over the experts and their opposites.
 exp4ix_inverted:
-  _target_: bandits_jax.Inverted
+  _target_: bandits_jax.learners.inverted.Inverted
   learner:
-    _target_: bandits_jax.Exp4IX
+    _target_: bandits_jax.learners.exp4ix.Exp4IX

@@ -1,4 +1,3 @@
 # Thompson sampling over the experts.
 meta_mab:
-  _target_: bandits_jax.MetaMAB
-  confidence_weight: 100.0
+  _target_: bandits_jax.learners.meta_mab.MetaMAB

@@ -1,7 +1,6 @@
 # meta-MAB over the experts and their opposites.
 meta_mab_inverted:
-  _target_: bandits_jax.Inverted
+  _target_: bandits_jax.learners.inverted.Inverted
   learner:
-    _target_: bandits_jax.MetaMAB
-    confidence_weight: 100.0
+    _target_: bandits_jax.learners.meta_mab.MetaMAB
     random_expert: false

@@ -1,4 +1,3 @@
 # Track the allocation for pessimistic estimates.
 naive_lcb:
   _target_: bandits_jax.allocation.naive.NaiveLCB
-  delta: 0.05

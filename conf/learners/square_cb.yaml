@@ -1,7 +1,5 @@
 # Inverse-gap weighting on ridge regression.
 square_cb:
-  _target_: bandits_jax.SquareCB
-  greed: 100.0
+  _target_: bandits_jax.learners.square_cb.SquareCB
   model:
-    _target_: bandits_jax.RidgeLearner
-    ridge: 10.0
+    _target_: bandits_jax.learners.ridge.RidgeLearner

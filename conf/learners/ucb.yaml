@@ -1,4 +1,3 @@
 # Maximise the reward alone.
 ucb:
   _target_: bandits_jax.allocation.ucb.UCB
-  exploration: 1.0

@@ -1,3 +1,3 @@
 # The weighted majority vote.
 wmv:
-  _target_: bandits_jax.WMV
+  _target_: bandits_jax.learners.wmv.WMV

@@ -19,7 +19,7 @@ Shapes = Sequence[tuple[int, ...]]
 Advance = Callable[[Leaves, list[Batched]], Leaves]
 
 
-def is_narrow(sizes: tuple[int, ...]) -> bool:
+def runs_fill_lanes(sizes: tuple[int, ...]) -> bool:
     """Whether vectors are better filled by a batch of runs than by one run's arms or experts."""
     return max(sizes) <= (FEW if len(sizes) > 1 else LONGEST_WRITTEN_OUT)
 
@@ -33,7 +33,7 @@ def scan(
     shapes: Shapes,
 ) -> Leaves:
     """The results, of these shapes or with a copy for every run."""
-    if maps and is_narrow(sizes):
+    if maps and runs_fill_lanes(sizes):
         return _in_lanes(step, maps, count, operands)
     constants, state, drawn = step.split(operands)
     kept = step.state_count

@@ -57,6 +57,13 @@ def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
     return rotate(bandit, cauchy, jnp.where(target >= 1, -1, rho))
 
 
+def placed_bandits(
+    key: PRNGKeyArray, truth: Bandit, targets: Float[Array, " experts"]
+) -> Float[Array, "experts arms 2 grid grid"]:
+    keys = keys_at(key, jnp.arange(len(targets)))
+    return jax.vmap(bias_bandit, (0, None, 0))(keys, truth, targets)
+
+
 def spread_bandits(
     key: PRNGKeyArray,
     truth: Bandit,
@@ -66,8 +73,7 @@ def spread_bandits(
 ) -> Float[Array, "experts arms 2 grid grid"]:
     """Bandits evenly spaced over Δ ± spread·min(Δ, 1 - Δ): homogeneous at 0, heterogeneous at 1."""
     places = jnp.linspace(-1, 1, experts) if experts > 1 else jnp.zeros(1)
-    targets = _targets(delta, spread * places)
-    return jax.vmap(bias_bandit, (0, None, 0))(keys_at(key, jnp.arange(experts)), truth, targets)
+    return placed_bandits(key, truth, _targets(delta, spread * places))
 
 
 def polarized_bandits(

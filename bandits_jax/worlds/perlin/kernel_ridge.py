@@ -8,6 +8,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import cholesky, differences, matmul, solve_lower, stored
 from bandits_jax.errors import require_shape
+from bandits_jax.worlds.perlin.design import Design
 from bandits_jax.worlds.perlin.landscape import Bandit, arm_values
 
 
@@ -38,10 +39,10 @@ class Kernel(NamedTuple):
 class Training(NamedTuple):
     """The constants of an expert's regression."""
 
-    ridge: float = 0.1
-    kernel_scale: float = 12**0.5
-    laplacian_share: float = 0.5
-    exploration: float = 1.0
+    ridge: float = Design.expert_ridge
+    kernel_scale: float = Design.kernel_scale
+    laplacian_share: float = Design.laplacian_share
+    exploration: float = Design.expert_exploration
     """The weight that `kernel_ucb` training puts on the standard deviation."""
 
     def draw_kernel(self, key: PRNGKeyArray) -> Kernel:
@@ -69,7 +70,10 @@ class Expert(NamedTuple):
 
 
 def fit_expert(
-    key: PRNGKeyArray, bandit: Bandit, samples: int = 100, training: Training = USUAL_TRAINING
+    key: PRNGKeyArray,
+    bandit: Bandit,
+    samples: int = Design.training_samples,
+    training: Training = USUAL_TRAINING,
 ) -> Expert:
     """Fit to one Bernoulli reward of every arm at each of `samples` uniform contexts."""
     kernel_key, context_key, reward_key = jax.random.split(key, 3)

@@ -15,6 +15,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import matmul, solve_lower, sum_rows
 from bandits_jax.core.policies import race, race_noise
+from bandits_jax.worlds.perlin.design import Design
 from bandits_jax.worlds.perlin.kernel_ridge import (
     USUAL_TRAINING,
     Expert,
@@ -42,8 +43,16 @@ def sample_cap(arms: int, samples: int) -> int:
     return min(arms * samples, math.ceil(max(samples, 100) * (1.2 + 0.8 * math.sqrt(arms))))
 
 
+def training_floats(arms: int, samples: int) -> int:
+    """Roughly what one expert holds while it trains."""
+    return 2 * arms * samples**2 + 4 * sample_cap(arms, samples) ** 2
+
+
 def train_expert(
-    key: PRNGKeyArray, bandit: Bandit, samples: int = 100, training: Training = USUAL_TRAINING
+    key: PRNGKeyArray,
+    bandit: Bandit,
+    samples: int = Design.training_samples,
+    training: Training = USUAL_TRAINING,
 ) -> Expert:
     """Train for arms·samples steps, each pulling the arm with the largest mean + deviation."""
     arms = len(bandit)
@@ -61,7 +70,7 @@ def train_on_draws(
     contexts: Float[Array, "steps 2"],
     outcomes: Float[Array, "steps arms"],
     ties: Float[Array, "steps arms"],
-    exploration: float = 1.0,
+    exploration: float = Design.expert_exploration,
 ) -> Expert:
     steps, arms = outcomes.shape
     block = max(size for size in range(1, 101) if steps % size == 0)

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from bandits_jax.errors import require, require_shape
+from bandits_jax.worlds.perlin.design import Design
 
 Bandit = Float[Array, "arms 2 grid grid"]
 """A unit gradient at each grid point of each arm. Its negative has the values 1 - f."""
 
 
-def sample_bandit(key: PRNGKeyArray, arms: int, grid: int = 5) -> Bandit:
+def sample_bandit(key: PRNGKeyArray, arms: int, grid: int = Design.grid) -> Bandit:
     """A bandit with uniformly random gradients."""
     require(grid >= 2, "grid", grid, "at least 2")
     angles = jax.random.uniform(key, (arms, grid, grid), maxval=2 * math.pi)

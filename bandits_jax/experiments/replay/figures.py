@@ -3,11 +3,26 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from bandits_jax.experiments.replay.statistics import (
+    VOTE,
+    gains_over_vote,
+    most_and_least_trusted,
+    weighing_learners,
+)
 from bandits_jax.figures.curves import Panels, draw_over_time
+from bandits_jax.figures.panels import Drawings, having
 from bandits_jax.figures.style import BLUE, GREY, RED, add_legend, look, panel_grid, plain, styled
-from bandits_jax.results.statistics import VOTE, gains_over_vote, most_and_least_trusted
+from bandits_jax.results.moments import moment_names
 
 EXPERTS_SHOWN = 10
+
+
+def drawings(panels: Panels) -> Drawings:
+    return {
+        "learning_curves": (learning_curves, having(moment_names, panels)),
+        "gains": (gains, having(lambda x: (x.learner != VOTE).any(), panels)),
+        "expert_weights": (expert_weights, having(weighing_learners, panels)),
+    }
 
 
 @styled

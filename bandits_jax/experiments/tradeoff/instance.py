@@ -16,7 +16,7 @@ from bandits_jax.allocation.arms import (
     ResampledArms,
 )
 from bandits_jax.core.totals import Total
-from bandits_jax.settings import FIVE_MEANS, FIVE_STDS, TradeoffSettings
+from bandits_jax.experiments.tradeoff.settings import FIVE_MEANS, FIVE_STDS, TradeoffSettings
 from bandits_jax.tables.outcomes import read_outcomes
 
 ANCHOR_BITS = 10

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bandits_jax.figures.curves import SEM_BAND, STD_BAND, Panels, draw_learners
+from bandits_jax.figures.panels import Drawings, having, split
 from bandits_jax.figures.style import (
     GREY,
     PALETTE,
@@ -14,9 +15,18 @@ from bandits_jax.figures.style import (
     plain,
     styled,
 )
-from bandits_jax.results.moments import mean_and_std
+from bandits_jax.results.moments import mean_and_std, moment_names
 
 ARMS_SHOWN = 6
+
+
+def drawings(panels: Panels) -> Drawings:
+    curves = having(moment_names, split(panels, "w"))
+    return {
+        "rescaled_regret": (regret_over_time, curves),
+        "allocation": (allocation_over_time, curves),
+        "frontier": (frontier, having(lambda x: x.sizes.get("w", 1) > 1, panels)),
+    }
 
 
 @styled

@@ -1,5 +1,6 @@
 """Replaying a table of answers, or the user's arrays, as a job."""
 
+import math
 from os import PathLike
 from typing import Any
 
@@ -8,32 +9,28 @@ import pandas as pd
 import xarray as xr
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
-from bandits_jax.core.algorithm import Algorithm
-from bandits_jax.core.play import Learners
+from bandits_jax.core.advance import Learners
 from bandits_jax.core.policies import TIE_TOLERANCE
 from bandits_jax.core.protocol import Problem
 from bandits_jax.errors import InputError
-from bandits_jax.results.statistics import VOTE
-from bandits_jax.settings import ReplaySettings
-from bandits_jax.simulation.replay import Tasks, simulate_replay
+from bandits_jax.experiments.replay import EXPERIMENT
+from bandits_jax.experiments.replay.settings import ReplaySettings
+from bandits_jax.experiments.replay.statistics import VOTE
+from bandits_jax.results.layout import Layout
+from bandits_jax.results.moments import MEAN, SQUARES
+from bandits_jax.simulation.conditions import Conditions
+from bandits_jax.simulation.replay import simulate_replay
 from bandits_jax.sweeps.job import Job, smoothed, time_coords
-from bandits_jax.sweeps.lineup import LearnerChoice, as_mapping, make_lineup, state_floats
+from bandits_jax.sweeps.lineup import LearnerChoice, as_mapping, make_lineup
+from bandits_jax.sweeps.machine import Machine
 from bandits_jax.sweeps.probes import learner_probe
 from bandits_jax.sweeps.runner import Out, run_job
+from bandits_jax.sweeps.world_choice import WorldChoice
+from bandits_jax.sweeps.world_cost import block_steps
+from bandits_jax.sweeps.world_job import feedback_of, world_job
 from bandits_jax.tables.answers import read_answers
 from bandits_jax.tables.panel import Panel, panel_from_arrays
-
-BLOCK_FLOATS = 1e6
-
-
-class Inputs(Algorithm):
-    problem: Problem
-    learners: Learners
-    tasks: Tasks
-    vote_row: int
-    bin_width: int
-    block: int
-    shuffle: bool
+from bandits_jax.worlds.task_table import Tasks, TaskTable, problem_of
 
 
 def run_replay(
@@ -74,48 +71,48 @@ def replay_job(settings: ReplaySettings, learners: LearnerChoice) -> Job:
 
 def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -> Job:
     tasks = panel.arrays
-    steps, rows, arms = tasks.advice.shape
-    problem = Problem(
-        arms,
-        len(panel.experts),
-        steps,
-        neutral_advice=1 / arms,
-        reward_centre=1 / arms,
-        confidence_varies=tasks.confidence is not None,
-        slots=None if tasks.ids is None else rows,
+    problem = problem_of(tasks, len(panel.experts))
+    conditions = Conditions(
+        feedback=feedback_of(settings),
+        bin_width=math.ceil(problem.steps / settings.curve_points),
+        block=block_steps(problem, 1, Machine.find(settings), problem.rows * problem.arms),
     )
     probe = learner_probe(problem, absences=tasks.present is not None)
     # Gains are measured against the vote, so it always plays.
-    lineup = make_lineup("replay", {VOTE: VOTE} | as_mapping("replay", learners), problem, probe)
-    width = -(-steps // settings.curve_points)
-    block = int(np.clip(BLOCK_FLOATS // (rows * arms), 1, 100))
+    chosen = {VOTE: VOTE} | as_mapping(EXPERIMENT.name, learners)
+    lineup = make_lineup(EXPERIMENT.name, chosen, problem, probe)
     coords = {"expert": panel.experts, "task": panel.tasks, "arm": panel.arms}
+    facts = _expert_records(tasks, problem) | {
+        "arm_reward": ("arm", np.mean(tasks.rewards, 0, float))
+    }
     fixed = xr.Dataset(
-        _expert_records(tasks, problem) | {"arm_reward": ("arm", np.mean(tasks.rewards, 0, float))},
-        coords | lineup.coords(["best_constant_arm"]) | time_coords(steps, width),
+        facts,
+        coords
+        | lineup.coords(["best_constant_arm"])
+        | time_coords(problem.steps, conditions.bin_width),
         {"reading": "\n".join(panel.notes)},
     )
-    states = state_floats(lineup, problem)
-    floats = 3 * states + 4 * block * rows * arms + 6 * steps * len(lineup.rows)
-    return Job(
-        "replay",
+    own_axes = dict.fromkeys((*facts, "vote_reward" + MEAN, "vote_reward" + SQUARES), ())
+    return world_job(
         settings,
+        WorldChoice(TaskTable(tasks, settings.shuffle, problem), axes={}),
         lineup,
-        _one_seed,
-        Inputs(
-            problem, lineup.entries, tasks, lineup.rows.index(VOTE), width, block, settings.shuffle
-        ),
+        conditions,
+        _measure,
+        run_floats=4 * problem.steps * len(lineup.rows),
+        size_keys="the number of workers in table, or of learners",
+        in_lanes=False,
+        experiment=EXPERIMENT.name,
+        version=EXPERIMENT.version,
+        design=settings.identity(),
+        data_identity={"table": panel.fingerprint, "gold_table": None},
         finals=dict.fromkeys(("reward", "gain_over_vote"), ("learner",))
         | {"expert_weight": ("learner", "expert")},
         curves={"reward_curve": ("learner", "step"), "task_reward": ("learner", "task")}
         | {"reward_curve_smoothed": ("learner", "window"), "vote_reward": ("task",)},
         metrics=("reward", "gain_over_vote"),
         fixed=fixed,
-        seed_bytes=4 * floats,
-        size_keys="the number of workers in table, or of learners",
-        runs=1,
-        seed_work=steps * (states + 2500 + 10 * rows * arms),
-        data_identity={"table": panel.fingerprint, "gold_table": None},
+        layout=Layout(own_axes={**own_axes, "vote_reward": ("seed",)}, by_task="task_reward"),
     )
 
 
@@ -131,12 +128,11 @@ def _expert_records(tasks: Tasks, problem: Problem) -> dict[str, Any]:
     return {"answers": ("expert", answers), "expert_reward": ("expert", rewards)}
 
 
-def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
-    tasks = inputs.tasks
-    replay = simulate_replay(
-        key, inputs.problem, inputs.learners, tasks, inputs.shuffle, inputs.bin_width, inputs.block
-    )
-    vote = replay.task_reward[inputs.vote_row]
+def _measure(
+    key: PRNGKeyArray, world: Any, learners: Learners, conditions: Conditions
+) -> dict[str, Array]:
+    replay = simulate_replay(key, world, learners, conditions)
+    vote = replay.by_label[VOTE]
     return replay._asdict() | {
         "reward": replay.task_reward.mean(1),
         "gain_over_vote": (replay.task_reward - vote[None]).mean(1),

@@ -1,63 +1,85 @@
 """Checks that a learner keeps the protocol, with messages that say what to change."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
-import traceback
-from collections.abc import Iterator
+import warnings
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from bandits_jax.core.blame import blaming, require_same_state
 from bandits_jax.core.hyperparameters import as_annotated, expand
+from bandits_jax.core.memos import require_fit_for_delay
 from bandits_jax.core.policies import draw_arm
 from bandits_jax.core.protocol import Learner, Problem, Round
-from bandits_jax.errors import BanditsError, LearnerError
+from bandits_jax.errors import LearnerError
 
 STEPS = 30
 # Unequal sizes, because square ones hide swapped axes.
 PROBLEM = Problem(arms=3, experts=5, steps=STEPS)
 
 
-def check_learner(learner: Learner) -> None:
+def check_learner(
+    learner: Learner, *, delay: int = 0, context_shape: tuple[int, ...] = (2,)
+) -> None:
     """Raise a `LearnerError` that says what is wrong, if `learner` would misbehave in a sweep.
 
     It plays short runs with all experts present, with confidence, with absent experts, and with
-    rounds that name their experts by `ids`.
+    rounds that name their experts by `ids`. It also traces what `update` reads from the memo, to
+    see whether the learner would be wrong when feedback comes late.
+
+    Args:
+        learner: The learner. Each combination of its lists of values is checked.
+        delay: Above 0, being wrong under delay is an error, as in such a job. Otherwise it is a
+            warning.
+        context_shape: The shape of the rounds' context, whose entries are uniform from 0 to 1.
+
+    Examples:
+        >>> bj.check_learner(bj.MetaCMAB(ridge=[1, 10]), delay=20)
     """
     if not isinstance(learner, Learner):
         raise LearnerError(f"{learner!r} is not an instance of a subclass of bandits_jax.Learner")
-    for _, variant in expand(learner):
-        _check_setting(as_annotated(variant))
+    problem = dataclasses.replace(PROBLEM, context_shape=tuple(context_shape))
+    variants = [as_annotated(variant) for _, variant in expand(learner)]
+    for variant in variants:
+        _check_setting(variant, problem)
+    try:
+        for variant in variants:
+            require_fit_for_delay(variant, Round.blank(problem), type(learner).__name__)
+    except LearnerError as error:
+        if delay:
+            raise
+        warnings.warn(str(error), stacklevel=2)
 
 
-def _check_setting(learner: Learner) -> None:
+def _check_setting(learner: Learner, plain: Problem) -> None:
     name = type(learner).__name__
     with blaming(name, "check"):
-        learner.check(PROBLEM)
+        learner.check(plain)
     advice_key, confidence_key, present_key = jax.random.split(jax.random.key(0), 3)
     advice = jax.random.uniform(advice_key, (STEPS, 5, 3)).at[0].set(0.5)
     confidence = jax.random.uniform(confidence_key, (STEPS, 5, 3))
     present = (
         jax.random.bernoulli(present_key, 0.7, (STEPS, 5)).at[1].set(False).at[:, 2].set(False)
     )
+    context = jax.random.uniform(jax.random.key(2), (STEPS, *(plain.context_shape or ())))
     ids = (jnp.arange(STEPS)[:, None] + jnp.arange(5)[None]) % 7
-    cases: dict[str, tuple[Problem, tuple[Any, ...]]] = {
-        "with all experts present": (PROBLEM, ()),
+    cases: dict[str, tuple[Problem, dict[str, Any]]] = {
+        "with all experts present": (plain, {}),
         "with confidence": (
-            dataclasses.replace(PROBLEM, confidence_varies=True),
-            (None, confidence),
+            dataclasses.replace(plain, confidence_varies=True),
+            {"confidence": confidence},
         ),
-        "with absent experts": (PROBLEM, (present,)),
+        "with absent experts": (plain, {"present": present}),
         "in rounds that name their experts by ids (use round.gather and round.add)": (
-            dataclasses.replace(PROBLEM, experts=7, slots=5),
-            (present, None, ids),
+            dataclasses.replace(plain, experts=7, slots=5),
+            {"present": present, "ids": ids},
         ),
     }
     for case, (problem, extras) in cases.items():
-        rounds = jax.vmap(lambda *x, p=problem: Round.of(p, *x))(advice, *extras)
+        rounds = Round.of(problem, advice, **extras, context=context, step=jnp.arange(STEPS))
         check_shapes(learner, jax.tree.map(lambda x: x[0], rounds), f"{name}, {case}")
         # Traced afresh, because a helper of the learner's may have been edited since last time.
         probabilities, states = jax.jit(functools.partial(_play))(learner, rounds)
@@ -81,11 +103,7 @@ def check_shapes(learner: Learner, round: Round, name: str) -> None:
                 raise TypeError(f"probabilities have shape {shape}, not {(problem.arms,)}")
         with blaming(name, "update"):
             after = learner.update(state, round, acted[1], jnp.zeros((), int), jnp.zeros(()))
-            if _signature(after) != _signature(state):
-                raise TypeError(
-                    f"it returns {_signature(after)} for the state {_signature(state)}; "
-                    "structure, shapes and dtypes must stay the same"
-                )
+            require_same_state(state, after)
         with blaming(name, "expert_weights"):
             weights = learner.expert_weights(state, problem)
             if weights is not None and weights.shape != (problem.experts,):
@@ -93,34 +111,6 @@ def check_shapes(learner: Learner, round: Round, name: str) -> None:
 
     with blaming(name, "a field"):
         jax.eval_shape(one_step, learner, round)
-
-
-@contextlib.contextmanager
-def blaming(name: str, method: str) -> Iterator[None]:
-    try:
-        yield
-    except BanditsError:
-        raise
-    except jax.errors.JAXTypeError as error:
-        raise LearnerError(
-            f"{name}: {method} treats an array or a float hyperparameter as a Python value. "
-            "Use jnp.where in place of if, and jax.numpy in place of numpy and math."
-        ) from error
-    except Exception as error:
-        raise LearnerError(f"{name}: {method} failed: {explained(error)}") from error
-
-
-def explained(error: BaseException) -> str:
-    """An error's message or, for a bare `assert` and the like, the line that raised it."""
-    if str(error):
-        return str(error)
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{type(error).__name__} in {frame.filename}, line {frame.lineno}"
-    return f"{place}: {frame.line}" if frame.line else place
-
-
-def _signature(state: Any) -> Any:
-    return jax.tree.map(lambda x: f"{jnp.result_type(x).name}{list(jnp.shape(x))}", state)
 
 
 def _play(learner: Learner, rounds: Round) -> tuple[Any, Any]:

@@ -17,16 +17,18 @@ from bandits_jax.allocation.arms import (
 )
 from bandits_jax.allocation.protocol import Goal
 from bandits_jax.allocation.solver import optimal_allocation
-from bandits_jax.backend.cpu.loop import is_narrow
+from bandits_jax.backend.cpu.loop import runs_fill_lanes
 from bandits_jax.core.algorithm import Algorithm
 from bandits_jax.errors import require
-from bandits_jax.settings import TradeoffSettings
+from bandits_jax.experiments.tradeoff import EXPERIMENT
+from bandits_jax.experiments.tradeoff.instance import instance_of
+from bandits_jax.experiments.tradeoff.settings import TradeoffSettings
+from bandits_jax.results.layout import Layout
 from bandits_jax.simulation.tradeoff import checkpoints, simulate_tradeoff
-from bandits_jax.sweeps.job import Job
+from bandits_jax.sweeps.job import Cost, Job
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
 from bandits_jax.sweeps.probes import allocator_probe
 from bandits_jax.sweeps.runner import Out, run_job
-from bandits_jax.sweeps.tradeoff_arms import instance_of
 
 MAX_ARMS = 1024
 OVER_TIME = ("regret", "rescaled_regret", "reward", "error")
@@ -59,7 +61,7 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
     require(least <= 1 / count, "lambda_min", least, f"at most 1/{count} for {count} arms")
     require(steps >= 2 * count, "steps", steps, f"at least {2 * count}, two pulls of each arm")
     goal = Goal(0.0, settings.eta, least, warm=isinstance(arms, GaussianArms))
-    lineup = make_lineup("tradeoff", learners, None, allocator_probe(count, goal))
+    lineup = make_lineup(EXPERIMENT.name, learners, None, allocator_probe(count, goal))
     stops, weights = checkpoints(count, steps, settings.curve_points), np.array(settings.w)
 
     fixed = truth.assign_coords({"w": weights, "step": list(stops)} | lineup.coords(()))
@@ -70,7 +72,8 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
     ideal_dcg = (np.sort(truth.true_mean)[::-1] / np.log(np.arange(count) + 2)).sum()
     rows, runs = ("w", "learner"), len(weights) * len(lineup.rows)
     return Job(
-        "tradeoff",
+        EXPERIMENT.name,
+        EXPERIMENT.version,
         settings,
         lineup,
         _one_seed,
@@ -80,11 +83,15 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
         | {f"{name}_curve": (*rows, "step", "arm") for name in ALLOCATIONS},
         metrics=METRICS if ideal_dcg > 0 else tuple(m for m in METRICS if m != "rel_dcg"),
         fixed=fixed,
-        seed_bytes=4 * runs * count * (10 * len(stops) + 30),
-        size_keys="curve_points or the number of w",
+        layout=Layout(("w",), {str(k): ("w",) * ("w" in x.dims) for k, x in fixed.items()}),
+        cost=Cost(
+            seed_bytes=4 * runs * count * (10 * len(stops) + 30),
+            seed_work=runs * steps * (100 + 50 * count),
+            size_keys="curve_points or the number of w",
+            in_lanes=runs_fill_lanes((count,)),
+        ),
         runs=len(weights),
-        seed_work=runs * steps * (100 + 50 * count),
-        narrow=is_narrow((count,)),
+        design=settings.identity(),
         data_identity=identity,
         offsets={"reward": offset, "reward_curve": offset},
     )

@@ -1,0 +1,20 @@
+"""Adaptive experiments that trade reward against estimation error."""
+
+from bandits_jax.experiments.record import Experiment, deferred
+from bandits_jax.experiments.tradeoff.settings import TradeoffSettings
+
+EXPERIMENT = Experiment(
+    "tradeoff",
+    "Simulate adaptive experiments that trade reward against estimation error",
+    TradeoffSettings,
+    examples=(
+        "means='[1,2]' stds='[1,3]' w='[0.6,0.9]'",
+        "outcomes=pilot.csv",
+        "instance=synthetic64",
+    ),
+    make_job=deferred(f"{__name__}.job:tradeoff_job"),
+    report=deferred(f"{__name__}.report:report"),
+    drawings=deferred(f"{__name__}.figures:drawings"),
+    version=2,
+    groups=("learners", "instance", "launcher"),
+)

@@ -1,0 +1,86 @@
+"""A panel for each combination of the settings that tell jobs apart."""
+
+import itertools
+import json
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import xarray as xr
+
+from bandits_jax.figures.curves import Panels
+from bandits_jax.results.identity import (
+    config_of,
+    differing_keys,
+    differing_learners,
+    fingerprints_of,
+    key_of,
+)
+
+MOST_COLUMNS = 4
+Drawings = dict[str, tuple[Any, Panels]]
+"""Each figure's function and panels, by name."""
+
+
+def having(holds: Callable[[xr.Dataset], Any], among: Panels) -> Panels:
+    return {title: results for title, results in among.items() if holds(results)}
+
+
+def distinctions(jobs: Sequence[xr.Dataset]) -> list[dict[str, Any]]:
+    """The settings that tell each job from the others; data goes by its path."""
+    configs = [config_of(job) for job in jobs]
+    # Another learner or world brings keys of its own, which say nothing more.
+    worlds_differ = len({config.get("world") for config in configs}) > 1
+    keys = [
+        key
+        for key in differing_keys(configs)
+        if all(key in config for config in configs)
+        or not (key.startswith("learners.") or worlds_differ)
+    ]
+    paths = [json.loads(job.attrs["run"]) for job in jobs]
+    found = [{k: run.get(k, c.get(k)) for k in keys} for c, run in zip(configs, paths, strict=True)]
+    edited = [
+        name
+        for first, second in itertools.combinations(range(len(jobs)), 2)
+        if configs[first] == configs[second]
+        for name in differing_learners(fingerprints_of(jobs[first]), fingerprints_of(jobs[second]))
+    ]
+    for settings, job in zip(found, jobs, strict=True):
+        digests = {name: next(iter(x.traces.values())) for name, x in fingerprints_of(job).items()}
+        settings |= {f"{key_of(name)}.code": digests.get(name, "")[:6] for name in edited}
+    return found
+
+
+def panels_of(jobs: Sequence[xr.Dataset]) -> tuple[Panels, int | None]:
+    """Titled panels in the order of their settings, with a row for each value of the first."""
+
+    def order(pair: tuple[dict[str, Any], xr.Dataset]) -> list[tuple[float, str]]:
+        return [(x, "") if isinstance(x, int | float) else (0, str(x)) for x in pair[0].values()]
+
+    panels: dict[str, xr.Dataset] = {}
+    pairs = sorted(zip(distinctions(jobs), jobs, strict=True), key=order)
+    for settings, job in pairs:
+        name = config_of(job).get("title")
+        parts = [
+            f"{key}={textwrap.shorten(str(value), 60, placeholder='…')}"
+            for key, value in settings.items()
+            if key != "title" and not (name and key in ("means", "stds"))
+        ]
+        if "planned_seeds" in job.attrs:
+            parts.append(f"{job.sizes['seed']} of {job.attrs['planned_seeds']} seeds")
+        title = ", ".join([name, *parts] if name else parts)
+        panels[f"{title} ({len(panels) + 1})" if title in panels else title] = job
+    rows = len({str(next(iter(settings.values()), None)) for settings, _ in pairs})
+    columns, ragged = divmod(len(pairs), rows)
+    return panels, columns if 1 < columns <= MOST_COLUMNS and not ragged else None
+
+
+def split(panels: Panels, dim: str) -> Panels:
+    """A panel for each value along `dim`, where results have it."""
+    parts = {}
+    for title, results in panels.items():
+        if dim not in results.dims:
+            parts[title] = results
+        for value in results[dim].values if dim in results.dims else ():
+            parts[f"{title}, {dim}={value:g}".lstrip(", ")] = results.sel({dim: value})
+    return parts

@@ -1,0 +1,64 @@
+"""The memory and the work that a traced function takes, when some of its inputs are mapped over."""
+
+import math
+import statistics
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from jax.extend.core import Literal
+
+Axes = frozenset[str]
+
+
+class Sized(NamedTuple):
+    """An amount for one case, which is repeated along `axes`."""
+
+    amount: float
+    axes: Axes
+
+    def total(self, sizes: Mapping[str, int]) -> float:
+        return self.amount * math.prod(sizes[axis] for axis in self.axes)
+
+
+class Footprint(NamedTuple):
+    arrays: list[Sized]
+    """The elements of each array that is made."""
+    results: list[Sized]
+    work: list[Sized]
+
+
+def footprint(jaxpr: Any, inputs: list[Axes]) -> Footprint:
+    """`inputs` are the axes along which each input varies."""
+    varies = dict(zip(jaxpr.invars, inputs, strict=True))
+
+    def axes_of(variable: Any) -> Axes:
+        return frozenset() if isinstance(variable, Literal) else varies.get(variable, frozenset())
+
+    arrays, work = [], []
+    for equation in jaxpr.eqns:
+        axes = frozenset[str]().union(*map(axes_of, equation.invars))
+        varies |= dict.fromkeys(equation.outvars, axes)
+        arrays.append(Sized(_largest(equation), axes))
+        work.append(Sized(_work(equation), axes))
+    return Footprint(arrays, [Sized(x.aval.size, axes_of(x)) for x in jaxpr.outvars], work)
+
+
+def _largest(equation: Any) -> int:
+    inner = [_largest(x) for body in _bodies(equation) for x in body.eqns]
+    return max([*(x.aval.size for x in equation.outvars), *inner], default=0)
+
+
+def _work(equation: Any) -> float:
+    if bodies := [sum(map(_work, body.eqns)) for body in _bodies(equation)]:
+        return statistics.fmean(bodies) * equation.params.get("length", 1)
+    if equation.primitive.name != "dot_general":
+        return _largest(equation)
+    summed = equation.params["dimension_numbers"][0][0]
+    return _largest(equation) * math.prod(equation.invars[0].aval.shape[axis] for axis in summed)
+
+
+def _bodies(equation: Any) -> Iterator[Any]:
+    for value in equation.params.values():
+        yield from (
+            x for x in (value if isinstance(value, tuple) else [value]) if hasattr(x, "eqns")
+        )
