@@ -29,3 +29,13 @@ def learner_configs(experiment: str) -> dict[str, dict[str, Any]]:
 def default_choice(experiment: str, group: str) -> Any:
     entries = read_conf(experiment)["defaults"]
     return next(x[group] for x in entries if isinstance(x, dict) and group in x)
+
+
+def world_config(name: str) -> dict[str, Any]:
+    return read_conf("world", name)["world"]
+
+
+def learners_of_world(name: str) -> list[str] | None:
+    """Those that a built-in world chooses in place of its experiment's."""
+    entries = read_conf("world", name).get("defaults", [])
+    return next((entry["override /learners"] for entry in entries), None)

@@ -15,6 +15,7 @@ from scripts import own_world
 from scripts.own_world import Wanderers
 
 SMALL = {"steps": 30, "seeds": 4}
+TASKS = bj.Tasks(np.ones((3, 1, 2)), np.ones((3, 2)))
 HELPERS = {"shade": lambda x: x}
 
 
@@ -79,6 +80,9 @@ def test_axes_in_smaller_groups_give_the_same_results(monkeypatch):
         ({"expert_distances": [0.1, 0.2], "experts": 4}, "experts=4: must be 2"),
         ({"expert_distances": [0.1], "deltas": 0.5}, "leave out deltas"),
         ({"expert_distances": [1.5]}, "expert_distances"),
+        ({"world": "mine.Mine"}, "write world._target_=mine.Mine"),
+        ({"world": bj.TaskTable(TASKS, steps=9)}, "steps=9 has no effect"),
+        ({"world": bj.Perlin(confidence="self_reported"), "confidence": "none"}, "take away"),
         ({"delay": -1}, "delay=-1"),
         ({"feedback_rate": 1.5}, "feedback_rate=1.5"),
     ],
@@ -130,3 +134,26 @@ def test_a_key_that_is_not_typed_leaves_the_worlds_own_value(cli, tmp_path):
     cli(*words, "experts=4", "out=b")
     sizes = [bj.load_results(tmp_path / x).sizes for x in "ab"]
     assert [(x["expert"], x["step"]) for x in sizes] == [(2, 9), (4, 9)]
+
+
+def test_a_new_default_needs_no_annotation():
+    class Short(bj.Perlin):
+        steps = 60
+
+    assert (Short().problem.steps, Short(steps=7).problem.steps, bj.Perlin().steps) == (60, 7, 1000)
+
+
+@pytest.mark.slow
+def test_the_late_reward_has_its_own_scale_and_an_axis_keeps_clear_of_the_keys():
+    class Fading(bj.World):
+        delay: float = 0.1
+
+        def rounds(self, key, steps):
+            gap = jnp.where(steps < 50, 0.4, self.delay)[:, None]
+            values = 0.5 + gap * jnp.array([[1.0, -1, 0, 0]])
+            return key, bj.Step(bj.Round.of(self.problem, values[:, None]), values, values)
+
+    results = bj.run_cdm("wmv", world=Fading(delay=[0.04, 0.5], experts=1), steps=100, seeds=2)
+    lead = bj.compare(results, "wmv", "random", "late_scaled_reward")["mean"]
+    assert lead.dims == ("world.delay",)
+    np.testing.assert_allclose(lead, 0.5, atol=1e-4)

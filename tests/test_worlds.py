@@ -23,8 +23,7 @@ SIZES = {"arms": 3, "experts": 5, "steps": 60}
 ORACLES = SIZES | {"expert_model": "oracle", "delta": 0.2}
 RNG = np.random.default_rng(0)
 WORLDS = {
-    name: instantiate(catalog.read_conf("world", name), **SIZES)
-    for name in catalog.choices("world")
+    name: instantiate(catalog.world_config(name), **SIZES) for name in catalog.choices("world")
 } | {
     "table": bj.TaskTable(random_tasks(60, 5, 3)._replace(present=RNG.random((60, 5)) < 0.7)),
     "table by ids": bj.TaskTable(
@@ -143,6 +142,13 @@ class Broken(bj.World):
         advice = advice.swapaxes(1, 2) if fault == "axes" else advice
         advice = advice / (steps != 31)[:, None, None] if fault == "infinite" else advice
         round = bj.Round.of(self.problem, advice, context=values if fault == "context" else None)
+        if fault in ("twice", "confident"):
+            extra = (
+                {"ids": jnp.zeros(advice.shape[:2], int)}
+                if fault == "twice"
+                else {"confidence": advice}
+            )
+            round = bj.Round.of(self.problem, advice, **extra)
         rewards = values + (fault == "late") * (steps == 700)[:, None] + (self.size - 1)
         block = bj.Step(round, rewards, values)
         return block if fault == "no state" else ((key, key) if fault == "grows" else key, block)
@@ -157,8 +163,12 @@ class Broken(bj.World):
         (Broken("axes", arms=3), r"advice has the shape \[3, 4\]: must be \[4, 3\]"),
         (Broken("context"), r"context_shape=None: must be \(4,\)"),
         (Broken("one key"), "step 7 changed with the length of its block"),
-        pytest.param(Broken("infinite"), "not finite at step 31", marks=pytest.mark.slow),
+        pytest.param(
+            Broken("infinite"), "advice that is not .* at step 31", marks=pytest.mark.slow
+        ),
         pytest.param(Broken("", [1, 2]), "at size=2: .* rewards", marks=pytest.mark.slow),
+        pytest.param(Broken("twice"), "one expert twice at step 0", marks=pytest.mark.slow),
+        pytest.param(Broken("confident"), "without confidence_varies", marks=pytest.mark.slow),
         (bj.World(), "defines no rounds"),
         (bj.Perlin, "not an instance"),
     ],

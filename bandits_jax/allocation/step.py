@@ -1,5 +1,6 @@
 """One step of one allocator: its choice, and the estimates after the outcome."""
 
+import numbers
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -8,6 +9,7 @@ from jaxtyping import Array, ArrayLike, Float, Int
 from bandits_jax.allocation.objective import Arms
 from bandits_jax.allocation.protocol import Allocator, Goal, View, choice_of
 from bandits_jax.core.totals import Total
+from bandits_jax.errors import require
 
 
 class Scale(NamedTuple):
@@ -53,6 +55,8 @@ class Estimates(NamedTuple):
 
     def after(self, arm: Int[ArrayLike, ""], outcome: Float[ArrayLike, ""]) -> "Estimates":
         """With one more outcome of `arm`."""
+        if isinstance(arm, numbers.Integral):
+            require(0 <= int(arm) < len(self.pulls), "arm", arm, f"from 0 to {len(self.pulls) - 1}")
         pulled = jnp.arange(len(self.pulls)) == arm
         pulls = self.pulls + pulled
         surprise = jnp.where(pulled, outcome - self.means, 0)
@@ -65,7 +69,7 @@ def next_arm(
     estimates: Estimates,
     goal: Goal,
     uniform: Float[ArrayLike, ""],
-    done: Int[Array, ""] | None = None,
+    done: Int[ArrayLike, ""] | None = None,
     scale: Scale = AS_GIVEN,
 ) -> tuple[Int[Array, ""], Estimates]:
     """Choose the arm to pull. With `Estimates.after`, this is the step that the simulator takes.
@@ -92,7 +96,7 @@ def next_arm(
         1
     """
     count = len(estimates.pulls)
-    done = estimates.pulls.astype(int).sum() if done is None else done
+    done = estimates.pulls.astype(int).sum() if done is None else jnp.asarray(done)
     offsets = estimates.means * scale.units
     view = View(
         step=(done + 1).astype(float),

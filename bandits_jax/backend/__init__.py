@@ -30,6 +30,7 @@ from bandits_jax.backend.operations import (
     sum_last,
     sum_of_outer,
     sum_rows,
+    whitened,
     with_rows,
 )
 
@@ -57,5 +58,6 @@ __all__ = [
     "sum_of_outer",
     "sum_rows",
     "use_backend",
+    "whitened",
     "with_rows",
 ]

@@ -14,6 +14,8 @@ from jaxtyping import Array, Float, Int, Num
 from bandits_jax.backend.cpu import arrays, sums
 from bandits_jax.backend.forms import Forms, Leaves, Operation, by_device
 
+LARGEST_ELIMINATED = 20
+
 
 @contextlib.contextmanager
 def full_precision() -> Iterator[None]:
@@ -122,6 +124,20 @@ def solve_lower(
         lax.linalg.triangular_solve, left_side=True, lower=True, transpose_a=transpose
     )
     return by_device(solve, cpu=arrays.one_by_one(solve))(lower, right)
+
+
+def whitened(matrix: Float[Array, "n n"], right: Float[Array, "n m"]) -> Float[Array, "n m"]:
+    """L⁻¹·right, for the Cholesky factor L of `matrix`."""
+    if len(matrix) > LARGEST_ELIMINATED:
+        return solve_lower(cholesky(matrix), right)
+    # Gaussian elimination, which unlike a library call runs on a whole batch at once.
+    rest, rows = stored(jnp.concatenate([matrix, right], 1)), []
+    for _ in range(len(matrix)):
+        row = stored(rest[0, 1:] * lax.rsqrt(rest[0, 0]))
+        rows.append(row[-right.shape[1] :])
+        if len(rest) > 1:
+            rest = stored(rest[1:, 1:] - row[: len(rest) - 1, None] * row[None])
+    return jnp.stack(rows)
 
 
 def eigh(matrix: Float[Array, "n n"]) -> tuple[Float[Array, " n"], Float[Array, "n n"]]:

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from omegaconf import OmegaConf
+
+from bandits_jax import catalog
 
 REFERENCE = Path(__file__).parent / "reference"
 ALLOCATORS = {
@@ -24,6 +27,25 @@ def cdm_rows() -> pd.DataFrame:
     noise = r" ?confidence_noise=(\S+)"
     rows["noise"] = rows.options.str.extract(noise)[0].astype(float).fillna(0)
     return rows.assign(options=rows.options.str.replace(noise, "", regex=True))
+
+
+def world_rows() -> pd.DataFrame:
+    return pd.read_csv(REFERENCE / "worlds.csv", keep_default_na=False)
+
+
+def world_case(row: dict[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The learners and the keys of `run_cdm` that a row of `world_rows` describes."""
+    keys, own = (
+        OmegaConf.from_dotlist(row[x].replace("world=", "name=").split())
+        for x in ("options", "learner_options")
+    )
+    keys.world = {**catalog.world_config(keys.pop("name")), **keys.world}
+    name = row["learner"]
+    return {name: {**catalog.learner_configs("cdm")[name], **own}}, OmegaConf.to_object(keys)  # type: ignore[return-value]
+
+
+def judge_world(results: xr.Dataset, row: dict[Any, Any]) -> dict[Any, float]:
+    return _judge(results[row["metric"]].sel(learner=row["learner"]), row["mean"], row["sem"], 3e-3)
 
 
 def tradeoff_rows() -> pd.DataFrame:

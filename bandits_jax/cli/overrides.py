@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -14,9 +15,11 @@ from bandits_jax.settings import require_known
 
 OPEN_GROUPS = ("learners", "world")
 PATH_KEYS = ("out", "table", "gold_table", "outcomes")
-COLUMN_KEYS = ("worker", "label", "gold", "arm", "value", "reward")
+COLUMN_KEYS = ("worker", "label", "gold", "arm", "value", "reward", "order_by")
 # What Hydra may make of an entry of these keys; anything else, such as `true`, is meant as text.
-ENTRY_TYPES = dict.fromkeys((*COLUMN_KEYS, "task"), (int, str)) | {"missing": (int, float, str)}
+ENTRY_TYPES = dict.fromkeys((*COLUMN_KEYS, "task", "context"), (int, str)) | {
+    "missing": (int, float, str)
+}
 
 
 def prepare(command: str, words: list[str]) -> tuple[list[str], list[str]]:
@@ -36,6 +39,8 @@ def prepare(command: str, words: list[str]) -> tuple[list[str], list[str]]:
         if (top := key.split(".")[0].split("/")[0].split("@")[0]) != "hydra":
             require_known("key", top, allowed)
         if key in COMMANDS[command].groups and key != "learners":
+            if key == "world" and "." in value:
+                raise InputError(f"{word} is no built-in world: write world._target_={value}")
             for choice in value.split(","):
                 require_known(key, choice, catalog.choices(key))
         else:
@@ -64,12 +69,12 @@ def hyperparameter_words(command: str, prepared: list[str]) -> list[str]:
 
     if "learners" not in COMMANDS[command].groups:
         return []
-    lists = [word.partition("=")[2] for word in prepared if word.startswith("learners=")]
-    names = (
-        _parse(f"key={lists[-1]}", lists[-1]).value()
-        if lists
-        else catalog.default_choice(command, "learners")
-    )
+    typed = dict(word.partition("=")[::2] for word in prepared)
+    names: Any = catalog.default_choice(command, "learners")
+    if typed.get("world") in catalog.choices("world"):
+        names = catalog.learners_of_world(typed["world"]) or names
+    if "learners" in typed:
+        names = _parse(f"key={typed['learners']}", "learners").value()
     configs = catalog.learner_configs(command)
     return [
         f"++{key}={value}"

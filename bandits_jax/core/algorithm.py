@@ -1,5 +1,6 @@
 """Learners, allocators and worlds as pytrees of parameters, and batches of them."""
 
+import copy
 import dataclasses
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -32,6 +33,15 @@ def _is_static(field: dataclasses.Field) -> bool:
     return bool(field.metadata.get("static") or literal or (kinds and kinds <= STATIC_KINDS))
 
 
+def _annotate_new_defaults(cls: Any) -> None:
+    """A dataclass would ignore a new default for an inherited field, if it has no annotation."""
+    for name, inherited in getattr(cls, "__dataclass_fields__", {}).items():
+        if name in vars(cls) and name not in cls.__annotations__:
+            field, cls.__annotations__[name] = copy.copy(inherited), inherited.type
+            field.default, field.default_factory = vars(cls)[name], dataclasses.MISSING
+            setattr(cls, name, field)
+
+
 @dataclass_transform(frozen_default=True)
 class Algorithm:
     """A base whose subclasses become frozen dataclasses and pytrees.
@@ -41,6 +51,7 @@ class Algorithm:
     """
 
     def __init_subclass__(cls) -> None:
+        _annotate_new_defaults(cls)
         fields = dataclasses.fields(dataclasses.dataclass(frozen=True)(cls))  # type: ignore[arg-type]
         static = [f.name for f in fields if _is_static(f)]
         traced = [f.name for f in fields if f.name not in static]

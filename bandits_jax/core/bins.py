@@ -39,3 +39,7 @@ def add_to_bins(
 
 def _bins_touched(steps: int, width: int) -> int:
     return math.ceil((steps - 1) / width) + 1
+
+
+def last_tenth(points: int) -> slice:
+    return slice(-max(1, points // 10), None)

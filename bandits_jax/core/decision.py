@@ -1,14 +1,17 @@
 """One step of one learner: its draws, its decision, and what it learns."""
 
+import numbers
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import full_precision
 from bandits_jax.core.draws import subkey
 from bandits_jax.core.policies import race, race_noise
 from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.errors import require
 
 
 class Draws(NamedTuple):
@@ -94,7 +97,7 @@ def decide(learner: Learner, state: Any, round: Round, draws: Draws) -> Decision
 
 @full_precision()
 def learn(
-    learner: Learner, state: Any, round: Round, decision: Decision, reward: Float[Array, ""]
+    learner: Learner, state: Any, round: Round, decision: Decision, reward: Float[ArrayLike, ""]
 ) -> Any:
     """Learn from a decision's reward, which may come after other decisions were made.
 
@@ -117,4 +120,6 @@ def learn(
         >>> print(f"{learner.expert_weights(state, problem)[0]:.3f}")
         0.111
     """
-    return learner.update(state, round, decision.memo, decision.arm, reward)
+    if isinstance(reward, numbers.Real):
+        require(0 <= float(reward) <= 1, "reward", reward, "from 0 to 1")
+    return learner.update(state, round, decision.memo, decision.arm, jnp.asarray(reward, float))

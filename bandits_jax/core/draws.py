@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
-from bandits_jax.backend import elementwise, stored
+from bandits_jax.backend import elementwise, stored, sum_rows
 
 GAMMA_PROPOSALS = 3
+FEW_RANKS = 64  # up to here, comparing all pairs is quicker than sorting
 
 
 def subkey(key: PRNGKeyArray, name: str) -> PRNGKeyArray:
@@ -35,6 +37,17 @@ def bits_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> UInt32[Array, "2 n"
 def uniform_from(bits: UInt32[Array, "..."]) -> Float[Array, "..."]:
     """Strictly between 0 and 1, and the same with and without x64."""
     return ((bits >> 9).astype(float) + 0.5) / 2**23
+
+
+def ranks_of(bits: UInt32[Array, "*rows n"]) -> Int[Array, "*rows n"]:
+    """A uniform permutation of 0 to n - 1, from n random words."""
+    count = bits.shape[-1]
+    if count > FEW_RANKS:
+        return jnp.argsort(bits)
+    distinct = stored(
+        bits - bits % FEW_RANKS + lax.broadcasted_iota(bits.dtype, bits.shape, bits.ndim - 1)
+    )
+    return sum_rows((jnp.moveaxis(distinct, -1, 0)[..., None] < distinct[None]).astype(int))
 
 
 class BetaNoise(NamedTuple):

@@ -14,6 +14,7 @@ from bandits_jax.core.hyperparameters import as_annotated, expand
 from bandits_jax.core.memos import require_fit_for_delay
 from bandits_jax.core.policies import draw_arm
 from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.core.regions import Regions
 from bandits_jax.errors import LearnerError
 
 STEPS = 30
@@ -41,7 +42,7 @@ def check_learner(
     """
     if not isinstance(learner, Learner):
         raise LearnerError(f"{learner!r} is not an instance of a subclass of bandits_jax.Learner")
-    problem = dataclasses.replace(PROBLEM, context_shape=tuple(context_shape))
+    problem = dataclasses.replace(PROBLEM, context_shape=tuple(context_shape), regions=Regions(4))
     variants = [as_annotated(variant) for _, variant in expand(learner)]
     for variant in variants:
         _check_setting(variant, problem)
@@ -109,8 +110,14 @@ def check_shapes(learner: Learner, round: Round, name: str) -> None:
             if weights is not None and weights.shape != (problem.experts,):
                 raise TypeError(f"weights have shape {weights.shape}, not {(problem.experts,)}")
 
-    with blaming(name, "a field"):
-        jax.eval_shape(one_step, learner, round)
+    try:
+        with blaming(name, "a field"):
+            jax.eval_shape(one_step, learner, round)
+    except LearnerError as error:
+        if round.context is not None or "None" not in str(error):
+            raise
+        hint = "These rounds have no context: the keys show_context and context give one"
+        raise LearnerError(f"{error}. {hint}") from error
 
 
 def _play(learner: Learner, rounds: Round) -> tuple[Any, Any]:

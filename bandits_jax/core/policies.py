@@ -1,7 +1,7 @@
 """Distributions over arms: making them from scores and drawing from them."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import max_last, running_sum, sum_last
 from bandits_jax.core.draws import open_uniform
@@ -22,6 +22,15 @@ def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
     # A fast `max` may skip a NaN score, which must not go unnoticed.
     nothing = jnp.where(jnp.isnan(scores), jnp.nan, 0)
     return jnp.where(best, 1 / sum_last(best.astype(float))[..., None], nothing)
+
+
+def inverse_gaps(
+    means: Float[Array, " arms"], gamma: Float[ArrayLike, ""]
+) -> Float[Array, " arms"]:
+    """1/(K + gamma·gap) for each arm but the best, which gets the rest."""
+    best = greedy(means)
+    others = (best == 0) / (len(means) + (means.max() - means) * gamma)
+    return others + best * (1 - others.sum())
 
 
 def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:

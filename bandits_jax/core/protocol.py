@@ -11,6 +11,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.core.algorithm import Algorithm
 from bandits_jax.core.policies import greedy
+from bandits_jax.core.regions import Regions
 from bandits_jax.core.totals import Total
 from bandits_jax.errors import require, require_shape
 
@@ -28,7 +29,11 @@ class Problem:
         reward_centre: The reward to expect of an arm when the advice says nothing.
         confidence_varies: Whether the experts' confidence changes from round to round.
         slots: The rows in a round, where rounds name their experts by `ids`.
-        context_shape: The shape of a round's context, if it has one.
+        context_shape: The shape of a round's context, if it has one. The built-in learners expect
+            its entries to be spread from 0 to 1.
+        categories: For each coordinate of the context, its number of categories, or 0 if it is a
+            number. Category c of C is given as (c + ½)/C. Empty means all are numbers.
+        regions: The true regions of the context, if the world has any. Only yardsticks read them.
 
     Examples:
         >>> problem = bj.Problem(arms=3, experts=700, steps=1000, slots=10)
@@ -44,6 +49,8 @@ class Problem:
     confidence_varies: bool = False
     slots: int | None = None
     context_shape: tuple[int, ...] | None = None
+    categories: tuple[int, ...] = ()
+    regions: Regions | None = None
 
     def __post_init__(self) -> None:
         for name in ("arms", "experts", "steps", "rows"):

@@ -18,6 +18,7 @@ from bandits_jax.errors import InputError, WorldError, require_shape
 # Two lengths that few other sizes share, because equal ones hide swapped axes.
 SHORT_BLOCK, LONG_BLOCK = 7, 49
 MOST_STEPS = 2000
+ROUNDING = 1e-5
 # Rounding can flip the odd draw that lies on a threshold.
 MOST_SHARE_UNLIKE = 0.03
 
@@ -26,7 +27,7 @@ def check_world(world: World, steps: int = MOST_STEPS) -> None:
     """Raise a `WorldError` that says what is wrong, if `world` would misbehave in a sweep.
 
     It checks the shapes, with the fields traced as in a sweep. Then it draws one run in blocks of
-    two lengths, and checks that they agree, that all is finite, and that rewards lie from 0 to 1.
+    two lengths, and checks that they agree, and that advice and rewards lie from 0 to 1.
 
     Args:
         world: The world. Each combination of its lists of values is checked.
@@ -87,10 +88,10 @@ def faults_of(step: Step) -> dict[str, Bool[Array, ""]]:
     round = step.round
 
     def outside(x: Array) -> Bool[Array, ""]:
-        return ~((x >= 0) & (x <= 1)).all()
+        return ~((x >= -ROUNDING) & (x <= 1 + ROUNDING)).all()
 
     faults = {
-        "advice that is not finite": ~jnp.isfinite(round.advice).all(),
+        "advice that is not from 0 to 1": outside(round.advice),
         "rewards that are not from 0 to 1": outside(step.rewards),
         "values that are not from 0 to 1": outside(step.values),
     }
@@ -101,6 +102,8 @@ def faults_of(step: Step) -> dict[str, Bool[Array, ""]]:
     if round.ids is not None:
         unknown = (round.ids < 0) | (round.ids >= round.problem.experts)
         faults["ids that are not from 0 to experts - 1"] = (unknown & round.present).any()
+        rows_of_each = round.by_expert(jnp.ones(len(round.ids)))
+        faults["ids that name one expert twice"] = (rows_of_each > 1).any()
     return faults
 
 
@@ -122,11 +125,20 @@ def _draw_twice(most: int, world: World) -> tuple[dict[str, Array], dict[str, Ar
             return ~jnp.isclose(a, b, 1e-3, 1e-3, equal_nan=True).all(1)
 
         differences = jax.tree.map(unlike, _arrays(whole), _arrays(parts))
-        return (one, other), (jax.vmap(faults_of)(whole), differences)
+        return (one, other), (jax.vmap(faults_of)(whole) | _undeclared(whole.round), differences)
 
     steps = jnp.minimum(jnp.arange(len(range(0, count, LONG_BLOCK)) * LONG_BLOCK), count - 1)
     found = jax.lax.scan(long_block, (first, first), steps.reshape(-1, LONG_BLOCK))[1]
     return jax.tree.map(lambda x: x.ravel()[:count], found)
+
+
+def _undeclared(block: Round) -> dict[str, Bool[Array, " steps"]]:
+    if block.confidence is None or block.problem.confidence_varies or block.ids is not None:
+        return {}
+    present = jax.vmap(lambda round: round.present)(block)[:, :, None]
+    highest = jnp.where(present, block.confidence, 0).max(0, keepdims=True)
+    varies = (present & (block.confidence < highest - ROUNDING)).any((1, 2))
+    return {"confidence that varies, without confidence_varies=True in its problem,": varies}
 
 
 def _arrays(block: Step) -> dict[str, Any]:

@@ -15,6 +15,8 @@ class Features(NamedTuple):
     values: Float[Array, "used arms"]
     ids: Int[Array, " used"] | None
     """The place of each among all the features; `None` means all of them, in order."""
+    total: int | None = None
+    """How many features there are, if `ids` name them."""
 
     def gather(self, per_feature: Float[Array, "features ..."]) -> Float[Array, "used ..."]:
         return per_feature if self.ids is None else per_feature[self.ids]
@@ -48,4 +50,17 @@ def features_of(round: Round) -> Features:
     if round.ids is None:
         return Features(values, None)
     ids = [round.ids + group * problem.experts for group in range(len(groups))]
-    return Features(values, jnp.concatenate([*ids, jnp.array([feature_count(problem) - 1])]))
+    return Features(
+        values,
+        jnp.concatenate([*ids, jnp.array([feature_count(problem) - 1])]),
+        feature_count(problem),
+    )
+
+
+def scaled_advice(round: Round, intercept: bool = False) -> Features:
+    """Centred advice and perhaps an intercept, over the root of their number."""
+    experts, values, ids = round.problem.experts, round.centred, round.ids
+    if intercept:
+        values = jnp.concatenate([values, jnp.ones((1, round.problem.arms))])
+        ids = None if ids is None else jnp.append(ids, experts)
+    return Features(values / (experts + intercept) ** 0.5, ids, experts + intercept)

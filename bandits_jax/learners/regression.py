@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from bandits_jax.backend import cholesky, matvec, solve_lower
+from bandits_jax.backend import sum_rows, whitened
 from bandits_jax.core.algorithm import Algorithm
 from bandits_jax.core.totals import LONG_RUN
 from bandits_jax.errors import require
@@ -105,8 +105,11 @@ class ForgettingRidge(Algorithm):
 
     def predict(self, state: Sums, features: PerArm) -> Prediction:
         columns = as_features(features).in_full(len(state.moment))
-        solved = solve_lower(self._factor(state), jnp.column_stack([columns, state.moment]))
-        return Prediction(matvec(solved[:, :-1].T, solved[:, -1]), solved[:, :-1].T)
+        solved = whitened(
+            state.gram + self.ridge * jnp.eye(len(columns)),
+            jnp.column_stack([columns, state.moment]),
+        )
+        return Prediction(sum_rows(solved[:, :-1], solved[:, -1:]), solved[:, :-1].T)
 
     def learn(
         self,
@@ -123,6 +126,3 @@ class ForgettingRidge(Algorithm):
 
     def weights(self, state: Sums) -> Float[Array, " features"]:
         return self.predict(state, jnp.eye(len(state.moment))).means
-
-    def _factor(self, state: Sums) -> Float[Array, "features features"]:
-        return cholesky(state.gram + self.ridge * jnp.eye(len(state.moment)))

@@ -3,11 +3,12 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
-from bandits_jax.learners.features import Features, as_features, feature_count, features_of
+from bandits_jax.learners.features import Features, as_features, features_of
 from bandits_jax.learners.posterior import Prediction
 from bandits_jax.learners.regression import Ridge
 
@@ -42,8 +43,11 @@ class RidgeLearner(Learner):
         return features_of(round)
 
     def feature_count(self, problem: Problem) -> int:
-        found = as_features(jax.eval_shape(lambda: self.features(Round.blank(problem))))
-        return len(found.values) if found.ids is None else feature_count(problem)
+        def one_each() -> Array:
+            found = as_features(self.features(Round.blank(problem)))
+            return jnp.zeros(found.total or len(found.values))
+
+        return len(jax.eval_shape(one_each))
 
     def check(self, problem: Problem) -> None:
         self.regression.check(problem)

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from jaxtyping import Array, Float, Int
 
-from bandits_jax.core.policies import greedy
+from bandits_jax.core.policies import inverse_gaps
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.errors import require
 from bandits_jax.learners.ridge import RidgeLearner
@@ -39,9 +39,7 @@ class SquareCB(Learner):
         arms, steps = round.problem.arms, round.problem.steps
         prediction = self.model.predict(state, round)
         gamma = self.greed * math.sqrt(arms * steps / (8 * (1 + math.log(steps))))
-        best = greedy(prediction.means)
-        others = (best == 0) / (arms + gamma * (prediction.means.max() - prediction.means))
-        return others + best * (1 - others.sum()), None
+        return inverse_gaps(prediction.means, gamma), None
 
     def update(
         self, state: Any, round: Round, memo: Any, arm: Int[Array, ""], reward: Float[Array, ""]

@@ -64,7 +64,8 @@ def compare(
     picked = set(layout.cases) & set(results.coords) - set(results.dims)
     results = with_exact_vote(as_selected(results)).squeeze(picked)
     metric = metric or metrics(results)[0]
-    require_known("metric", metric, metrics(results))
+    like = results[metrics(results)[0]].dims
+    require_known("metric", metric, [str(name) for name, x in results.items() if x.dims == like])
     require(0 < level < 1, "level", level, "between 0 and 1")
     for label in (first, second):
         require_known("learner", label, results.learner.values.tolist())

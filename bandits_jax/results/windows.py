@@ -11,7 +11,3 @@ def windows(points: int) -> list[slice]:
     """Runs of points that widen with time, so that early learning stays visible."""
     edges = np.unique(np.ceil(np.linspace(0, 1, WINDOWS + 1) ** 2 * points).astype(int))
     return [slice(*pair) for pair in itertools.pairwise(edges.tolist())]
-
-
-def last_tenth(points: int) -> slice:
-    return slice(-max(1, points // 10), None)

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from bandits_jax.backend import full_precision
 from bandits_jax.core.advance import Learners
 from bandits_jax.core.algorithm import is_built_in, require_one_setting, stack_rows
-from bandits_jax.core.bins import bin_sizes
+from bandits_jax.core.bins import bin_sizes, last_tenth
 from bandits_jax.core.draws import subkey
 from bandits_jax.core.hyperparameters import with_fields
 from bandits_jax.core.play import final_weights, play_world
@@ -38,7 +38,8 @@ class Run(NamedTuple):
         reward: The mean value of the choices.
         regret: The best arms' total less the row's.
         expert_regret: The best expert's total less the row's.
-        curve: The scaled reward per step, in bins.
+        curve: The reward per step in bins, on the scale of the whole run.
+        late_scaled_reward: The scaled reward of the last tenth of the bins alone.
         expert_reward: The scaled reward of following each expert.
         expert_weight: NaN for a row that has no weights, and for an expert that was not kept.
         records: The world's `expert_records`.
@@ -55,6 +56,7 @@ class Run(NamedTuple):
     regret: Float[Array, " rows"]
     expert_regret: Float[Array, " rows"]
     curve: Float[Array, "rows bins"]
+    late_scaled_reward: Float[Array, " rows"]
     expert_reward: Float[Array, " experts"]
     expert_weight: Float[Array, "rows experts"]
     records: dict[str, Float[Array, " experts"]]
@@ -189,10 +191,14 @@ def _measures(
     extremes = jnp.stack([totals.experts.argmax(), totals.experts.argmin()])
     rows = jnp.concatenate([earned, binned.experts[:, extremes].T, binned.uniform[None]])
     total, regret = rows.sum(1), (binned.best[None] - rows).sum(1)
+    late = last_tenth(rows.shape[1])
+    late_best, late_worst = binned.best[late].sum(), binned.worst[late].sum()
     span = jnp.maximum(totals.best - totals.worst, 1e-30)
     per_step = rows / bin_sizes(steps, bin_width)[None]
     return {
         "scaled_reward": (total - totals.worst) / span,
+        "late_scaled_reward": (rows[:, late].sum(1) - late_worst)
+        / jnp.maximum(late_best - late_worst, 1e-30),
         "reward": total / steps,
         "regret": regret,
         "expert_regret": regret - regret[-len(REFERENCE_ROWS)],

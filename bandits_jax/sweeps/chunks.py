@@ -93,9 +93,9 @@ def add_chunk(job: Job, unsaved: Finished, seeds: range, outputs: Any) -> Finish
     finals = {name: values[: len(seeds)] for name, values in per_seed.items()}
     if not (sound := finals.pop("sound", np.array([True]))).all():
         raise WorldError(
-            f"at seed {seeds[np.argwhere(~sound)[0, 0]]} the world gave a number that is not "
-            "finite, or a reward, value or confidence that is not from 0 to 1, so the job "
-            "stopped; bandits_jax.check_world may say where"
+            f"at seed {seeds[np.argwhere(~sound)[0, 0]]} the world gave a round that cannot be "
+            "played, such as advice or a reward that is not from 0 to 1, so the job stopped; "
+            "bandits_jax.check_world may say more"
         )
     valid = finals.pop("valid").reshape(len(seeds), -1, len(job.lineup.rows)).all(1)
     if not valid.all():

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from bandits_jax.backend import full_precision
 from bandits_jax.core.blame import blaming
 from bandits_jax.core.hyperparameters import as_annotated, expand, listed_fields
+from bandits_jax.core.protocol import Round
 from bandits_jax.core.world import World
 from bandits_jax.core.world_checks import LONG_BLOCK, check_world
 from bandits_jax.errors import InputError, WorldError, require
@@ -47,6 +49,14 @@ class WorldChoice:
     @property
     def record_names(self) -> list[str]:
         return list(self.trace(_records, self.setting_up[1])[1])
+
+    @property
+    def round_shapes(self) -> Round:
+        return self.trace(_first_round, self.setting_up[1])[1]
+
+
+def _first_round(world: World, state: Any) -> Round:
+    return world.rounds(state, jnp.arange(1))[1].round
 
 
 def _first_state(world: World) -> Any:

@@ -19,6 +19,7 @@ from bandits_jax.tables.spellings import (
     without_codes,
 )
 from bandits_jax.tables.table import Table, id_key, table_from_frame
+from bandits_jax.tables.task_columns import FILE_ORDER, in_order, read_context
 from bandits_jax.worlds.task_table import Tasks
 
 Counts = dict[str, Any]
@@ -46,6 +47,8 @@ def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Pane
     cells, truth, arms, counts, remarks = (_values if values else _labels)(table, settings, rows)
 
     tasks = sorted(truth.index.get_level_values("task").unique(), key=natural_order)
+    if settings.order_by is not None:
+        tasks = in_order(table, settings, rows.task, tasks)
     experts = sorted(cells.worker.unique(), key=natural_order)
     places = [pd.Index(names) for names in (tasks, experts, list(arms))]
     task, expert, arm = (i.get_indexer(cells[name]) for i, name in zip(places, cells, strict=False))
@@ -54,6 +57,11 @@ def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Pane
     rewards = np.zeros((len(tasks), len(arms)), np.float32)
     at = truth.index.to_frame()
     rewards[places[0].get_indexer(at.task), places[2].get_indexer(at.arm)] = truth
+
+    categories: tuple[int, ...] = ()
+    if settings.context:
+        layout["context"], categories, kinds = read_context(table, settings, rows.task, tasks)
+        remarks = [*remarks, *kinds]
 
     counts["tasks played without any answer"] = len(tasks) - cells.task.nunique()
     counts["workers dropped with no answer to a played task"] = rows.worker.nunique() - len(experts)
@@ -66,7 +74,14 @@ def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Pane
         *(f"  {count:,} {what}" for what, count in counts.items() if count),
         *(f"  {note}" for note in (*remarks, *table.notes)),
     ]
-    return Panel(Tasks(rewards=rewards, **layout), tasks, experts, list(arms.values()), notes)  # type: ignore[arg-type]
+    return Panel(
+        Tasks(**layout | {"rewards": rewards}),
+        tasks,
+        experts,
+        list(arms.values()),
+        notes,
+        categories,
+    )
 
 
 def _open(settings: TableKeys) -> Table:
@@ -78,7 +93,8 @@ def _open(settings: TableKeys) -> Table:
         values = []
     elif s.value != "value" and s.label == "label":
         labels = []
-    wanted = [*s.task, s.worker, *labels, *values]
+    wanted = [*s.task, s.worker, *labels, *values, *s.context]
+    wanted += [] if s.order_by is None or s.order_by == FILE_ORDER else [s.order_by]
     table = read_table(str(s.table), wanted, s.header)
     if table.headers and all(isinstance(column, int) for column in wanted):
         places = [place for place in map(table.find, wanted) if place is not None]
@@ -154,7 +170,7 @@ def _gold(
         )
     else:
         gold = rows.assign(gold=table.column("gold", settings.gold))
-    gold = gold.assign(gold=without_codes(gold.gold, settings.missing))
+    gold = gold.assign(gold=table.without_errors(without_codes(gold.gold, settings.missing)))
     if (gold := gold[gold.gold != ""]).empty:
         raise InputError(f"{table.source} has no gold for any task that was answered")
     return table, gold, counts
@@ -164,7 +180,7 @@ def _labels(table: Table, settings: TableKeys, rows: pd.DataFrame) -> Reading:
     labels = without_codes(table.column("label", settings.label), settings.missing)
     source, gold, counts = _gold(table, settings, rows)
     played = rows[rows.task.isin(gold.task)]
-    written = labels[played.index]
+    written = table.without_errors(labels[played.index])
     written = written[written != ""]
     gold_keys, keys = label_keys((source, gold.gold), (table, written))
     truth = source.agreed(gold.assign(gold=gold_keys), ["task"], "gold")

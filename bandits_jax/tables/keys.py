@@ -23,6 +23,12 @@ class TableKeys(Keys):
     arm: Column = key("arm", "The column of arms in a value table")
     value: Column = key("value", "The column of advice in a value table")
     reward: Column = key("reward", "The column of rewards in a value table")
+    context: Annotated[list[Column], BeforeValidator(as_list)] = key(
+        [], "Columns, of categories or numbers, that give each task's context"
+    )
+    order_by: Column | None = key(
+        None, "Play in the order of this column of numbers or dates; row is the file's order"
+    )
     missing: Annotated[list[int | float | str], BeforeValidator(as_list)] = key(
         [], "Codes that mean no answer or no gold, as an empty cell does"
     )

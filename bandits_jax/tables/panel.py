@@ -21,10 +21,13 @@ class Panel(NamedTuple):
     arms: list[Any]
     notes: list[str]
     """What was read, dropped and merged."""
+    categories: tuple[int, ...] = ()
+    """Those of each coordinate of the context, as in a `Problem`."""
 
     @property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.tasks, self.experts, self.arms)).encode())
+        digest.update(bytes(repr(self.categories), "ascii") if self.categories else b"")
         for array in self.arrays:
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return "sha256:" + digest.hexdigest()[:12]
@@ -73,7 +76,9 @@ def pack(
     }
 
 
-def panel_from_arrays(advice: Any, rewards: Any, present: Any, confidence: Any) -> Panel:
+def panel_from_arrays(
+    advice: Any, rewards: Any, present: Any, confidence: Any, context: Any = None
+) -> Panel:
     shape = np.shape(advice)
     require(len(shape) == 3, "advice.shape", shape, "(tasks, experts, arms)")
     tasks, experts, arms = shape
@@ -96,6 +101,15 @@ def panel_from_arrays(advice: Any, rewards: Any, present: Any, confidence: Any) 
     arrays = Tasks(
         advice, _in_unit_range("rewards", rewards), None if present.all() else present, confidence
     )
+    if context is not None:
+        given = np.shape(context)
+        require(
+            len(given) == 2 and given[0] == tasks and given[1] > 0,
+            "context.shape",
+            given,
+            f"({tasks}, coordinates)",
+        )
+        arrays = arrays._replace(context=_in_unit_range("context", context))
     notes = [f"Playing {tasks:,} tasks, {len(active):,} experts and {arms} arms."]
     return Panel(arrays, list(range(tasks)), active.tolist(), list(range(arms)), notes)
 

@@ -14,6 +14,7 @@ from bandits_jax.errors import InputError
 Column = int | str
 """A position from 0, or a header."""
 TRUTH_VALUES = {"true": "1", "false": "0"}
+SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 PLAIN_MARKS = str.maketrans("\N{MINUS SIGN},", "-.")
 THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 """A number whose one mark may stand for decimals or for thousands."""
@@ -62,6 +63,12 @@ class Table(NamedTuple):
         """A column in which every row must say something."""
         cells = self.column(key, column)
         self.refuse(cells, cells == "", "is empty")
+        return cells
+
+    def without_errors(self, cells: pd.Series) -> pd.Series:
+        """The cells, unless one holds what a spreadsheet leaves where a formula failed."""
+        fault = "is a spreadsheet's error: mend it, or list it in the key missing"
+        self.refuse(cells, cells.isin(SPREADSHEET_ERRORS), fault)
         return cells
 
     def ids(self, key: str, column: Column) -> pd.Series:

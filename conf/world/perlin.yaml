@@ -1,2 +1,4 @@
+# @package _global_
 # Smooth landscapes, and experts trained on biased copies of them.
-_target_: bandits_jax.worlds.perlin.world.Perlin
+world:
+  _target_: bandits_jax.worlds.perlin.world.Perlin

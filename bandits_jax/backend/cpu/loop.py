@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +16,7 @@ from bandits_jax.backend.cpu.sums import FEW, LONGEST_WRITTEN_OUT
 from bandits_jax.backend.forms import Leaves
 from bandits_jax.backend.tracing import TracedStep, in_form, replay
 
+LARGEST_IN_LANES = 128
 Shapes = Sequence[tuple[int, ...]]
 Advance = Callable[[Leaves, list[Batched]], Leaves]
 
@@ -33,7 +35,7 @@ def scan(
     shapes: Shapes,
 ) -> Leaves:
     """The results, of these shapes or with a copy for every run."""
-    if maps and runs_fill_lanes(sizes):
+    if maps and runs_fill_lanes(sizes) and not _looks_up_tables(step):
         return _in_lanes(step, maps, count, operands)
     constants, state, drawn = step.split(operands)
     kept = step.state_count
@@ -50,6 +52,19 @@ def scan(
     first = [jnp.broadcast_to(x.ordered, shape) for x, shape in zip(state, shapes, strict=False)]
     results = _step_through(step, advance, first, latest, drawn, maps, count)
     return results[:kept] + [jnp.moveaxis(x, 0, maps) for x in results[kept:]]
+
+
+def _looks_up_tables(step: TracedStep) -> bool:
+    """Whether each run has its own places in a large array, which lanes would have to transpose."""
+    found = []
+
+    def rule(equation: Any, operands: list[None]) -> Any:
+        if equation.primitive.name in ("scatter", "top_k"):
+            found.append(equation.invars[0].aval.size > LARGEST_IN_LANES)
+        return [None] * len(equation.outvars) if equation.primitive.multiple_results else None
+
+    replay(step.jaxpr, [None] * len(step.operand_types), rule)
+    return any(found)
 
 
 def in_place_if(

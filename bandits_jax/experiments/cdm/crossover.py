@@ -3,11 +3,11 @@
 import numpy as np
 import xarray as xr
 
+from bandits_jax.core.bins import last_tenth
 from bandits_jax.errors import InputError
 from bandits_jax.results.moments import MEAN, mean_and_std
 from bandits_jax.results.selection import KEEP_CURVES
 from bandits_jax.results.statistics import selected_from
-from bandits_jax.results.windows import last_tenth
 
 CROSSOVER = "crossover_step"
 

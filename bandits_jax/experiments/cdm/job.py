@@ -12,13 +12,12 @@ from jaxtyping import Array, PRNGKeyArray
 
 from bandits_jax.core.advance import Learners
 from bandits_jax.core.world import World
-from bandits_jax.errors import WorldError
+from bandits_jax.errors import InputError, WorldError
 from bandits_jax.experiments.cdm import EXPERIMENT
 from bandits_jax.experiments.cdm.crossover import CROSSOVER
 from bandits_jax.experiments.cdm.settings import CdmSettings
-from bandits_jax.experiments.cdm.worlds import tuned, world_of
+from bandits_jax.experiments.cdm.worlds import PERLIN_KEYS, tuned, usual_learners, world_of
 from bandits_jax.results.layout import Layout
-from bandits_jax.results.windows import last_tenth
 from bandits_jax.simulation.cdm import REFERENCE_ROWS, simulate_world
 from bandits_jax.simulation.conditions import Conditions
 from bandits_jax.sweeps.job import Job, smoothed, time_coords
@@ -63,13 +62,24 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
         block=block_steps(problem, cases, Machine.find(settings), scratch),
     )
     shown = conditions.shown(problem)
-    probe = learner_probe(shown, confidence=settings.confidence != "none")
+    round = choice.round_shapes
+    if (
+        round.confidence is not None
+        and settings.confidence == "none"
+        and "confidence" in settings.model_fields_set
+    ):
+        raise InputError(
+            "confidence=none cannot take away this world's own confidence: leave it out"
+        )
+    confident = settings.confidence != "none" or round.confidence is not None
+    probe = learner_probe(shown, confident, absences=round.mask is not None)
+    learners = usual_learners(choice.world) if learners is None else learners
     lineup = make_lineup(EXPERIMENT.name, learners, shown, probe)
 
     records = choice.record_names
     if clash := sorted(TAKEN & {*records}):
         raise WorldError(f"expert_records: the results already use the name {clash[0]!r}")
-    taken = TAKEN | {*records, *lineup.swept}
+    taken = TAKEN | {*records, *lineup.swept} | (CdmSettings.model_fields.keys() - PERLIN_KEYS)
     axes = {f"world.{name}" if name in taken else name: x for name, x in choice.axes.items()}
     coords = axes | ({NOISE: noises} if noises.ndim else {})
     references = ("linear_oracle",) * settings.linear_oracle + REFERENCE_ROWS
@@ -119,6 +129,5 @@ def _measure(
         | {
             "scaled_reward_curve": run.curve,
             "scaled_reward_curve_smoothed": smoothed(run.curve),
-            "late_scaled_reward": run.curve[..., last_tenth(run.curve.shape[-1])].mean(-1),
         }
     )

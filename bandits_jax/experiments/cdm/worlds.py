@@ -34,18 +34,25 @@ def world_of(settings: CdmSettings) -> tuple[WorldChoice, dict[str, Any]]:
     """The checked world, and the settings that identify a job in it."""
     given = settings.world
     if isinstance(given, str):
+        require("." not in given, "world", given, f"a built-in name; write world._target_={given}")
         require_known("world", given, catalog.choices("world"))
-        given = catalog.read_conf("world", given)
+        given = catalog.world_config(given)
     world = _with_keys(build("world", given, World), settings, given)
     choice = choose_world(world)
     problem = choice.world.problem
     sizes = {name: getattr(problem, name) for name in SIZES}
-    for name in settings.model_fields_set & {*SIZES}:
-        asked = getattr(settings, name)
-        require(asked == sizes[name], name, asked, f"left out: this world has {sizes[name]}")
+    for name, size in sizes.items():
+        asked = getattr(world, name)
+        if asked != size and (
+            name in settings.model_fields_set or asked != getattr(type(world), name)
+        ):
+            raise InputError(
+                f"{name}={asked} has no effect, since this world's problem has {size}: "
+                "set the field that the problem takes it from"
+            )
     CdmSettings.parse(sizes)
     design = settings.identity() | sizes
-    if isinstance(given, Mapping) and given == catalog.read_conf("world", "perlin"):
+    if isinstance(given, Mapping) and given == catalog.world_config("perlin"):
         return choice, design | {"world": "perlin"}
     if isinstance(world, Perlin):
         for _, variant in expand(world):
@@ -54,6 +61,13 @@ def world_of(settings: CdmSettings) -> tuple[WorldChoice, dict[str, Any]]:
     design = {key: x for key, x in design.items() if key not in PERLIN_KEYS}
     design["world"] = own.pop("world._target_")
     return choice, design | {k: x for k, x in own.items() if k.removeprefix("world.") not in SIZES}
+
+
+def usual_learners(world: World) -> list[str] | None:
+    """The default learners of a built-in world, if it has its own."""
+    target = f"{type(world).__module__}.{type(world).__name__}"
+    names = (x for x in catalog.choices("world") if catalog.world_config(x)["_target_"] == target)
+    return next(map(catalog.learners_of_world, names), None)
 
 
 def _with_keys(world: World, settings: CdmSettings, config: Any) -> World:

@@ -1,5 +1,6 @@
 """Replaying a table of answers, or the user's arrays, as a job."""
 
+import dataclasses
 import math
 from os import PathLike
 from typing import Any
@@ -12,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 from bandits_jax.core.advance import Learners
 from bandits_jax.core.policies import TIE_TOLERANCE
 from bandits_jax.core.protocol import Problem
-from bandits_jax.errors import InputError
+from bandits_jax.errors import InputError, require
 from bandits_jax.experiments.replay import EXPERIMENT
 from bandits_jax.experiments.replay.settings import ReplaySettings
 from bandits_jax.experiments.replay.statistics import VOTE
@@ -54,12 +55,19 @@ def run_arrays(
     *,
     present: Bool[ArrayLike, "tasks experts"] | None = None,
     confidence: Float[ArrayLike, "tasks experts *arms"] | None = None,
+    context: Float[ArrayLike, "tasks coordinates"] | None = None,
     out: Out = None,
     progress: bool = False,
     **settings: Any,
 ) -> xr.Dataset:
     """Replay advice and rewards in [0, 1]. `shuffle=False` keeps the tasks in their order."""
-    panel = panel_from_arrays(advice, rewards, present, confidence)
+    panel = panel_from_arrays(advice, rewards, present, confidence, context)
+    require(
+        "order_by" not in settings,
+        "order_by",
+        settings.get("order_by"),
+        "left out: use shuffle=False",
+    )
     return run_job(panel_job(ReplaySettings.parse(settings), learners, panel), out, progress)
 
 
@@ -71,7 +79,9 @@ def replay_job(settings: ReplaySettings, learners: LearnerChoice) -> Job:
 
 def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -> Job:
     tasks = panel.arrays
-    problem = problem_of(tasks, len(panel.experts))
+    problem = dataclasses.replace(
+        problem_of(tasks, len(panel.experts)), categories=panel.categories
+    )
     conditions = Conditions(
         feedback=feedback_of(settings),
         bin_width=math.ceil(problem.steps / settings.curve_points),
@@ -95,7 +105,9 @@ def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -
     own_axes = dict.fromkeys((*facts, "vote_reward" + MEAN, "vote_reward" + SQUARES), ())
     return world_job(
         settings,
-        WorldChoice(TaskTable(tasks, settings.shuffle, problem), axes={}),
+        WorldChoice(
+            TaskTable(tasks, settings.shuffle and settings.order_by is None, problem), axes={}
+        ),
         lineup,
         conditions,
         _measure,

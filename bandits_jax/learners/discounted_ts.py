@@ -1,0 +1,67 @@
+"""Thompson sampling over experts, with counts that fade."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from bandits_jax.core.draws import (
+    BetaNoise,
+    beta,
+    beta_noise,
+)
+from bandits_jax.core.policies import first_best, greedy
+from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.errors import require
+
+Counts = Float[Array, "2 experts"]
+"""Successes and failures."""
+
+
+class DiscountedTS(Learner):
+    """Follow the expert with the largest draw from Beta(1 + S, 1 + F).
+
+    Each reward r multiplies every S and F by 1 - decay, then adds r and 1 - r to that expert's.
+
+    Attributes:
+        decay: The share of the past that each reward wipes out.
+
+    Examples:
+        >>> bj.check_learner(bj.DiscountedTS())
+
+    References:
+        The code `axelabels/CDM_NONSTAT`.
+    """
+
+    decay: float = 0.05
+
+    def check(self, problem: Problem) -> None:
+        require(0 <= self.decay <= 1, "decay", self.decay, "from 0 to 1")
+
+    def init(self, problem: Problem) -> Counts:
+        return jnp.zeros((2, problem.experts))
+
+    def noise(self, key: PRNGKeyArray, problem: Problem) -> BetaNoise:
+        return beta_noise(key, problem.rows)
+
+    def act(
+        self, state: Counts, round: Round, noise: BetaNoise
+    ) -> tuple[Float[Array, " arms"], Int[Array, ""]]:
+        draws = beta(noise, 1 + round.gather(state[0]), 1 + round.gather(state[1]))
+        followed = first_best(jnp.where(round.present, draws, -1))
+        return greedy(round.advice[followed]), followed
+
+    def update(
+        self,
+        state: Counts,
+        round: Round,
+        memo: Int[Array, ""],
+        arm: Int[Array, ""],
+        reward: Float[Array, ""],
+    ) -> Counts:
+        followed, kept = jnp.arange(len(round.advice)) == memo, (1 - self.decay) * state
+        return jnp.stack(
+            [round.add(kept[0], followed * reward), round.add(kept[1], followed * (1 - reward))]
+        )
+
+    def expert_weights(self, state: Counts, problem: Problem) -> Float[Array, " experts"]:
+        """The posterior mean reward of following each expert."""
+        return (1 + state[0]) / (2 + state.sum(0))

@@ -1,0 +1,71 @@
+"""EXP4 with a fixed share of the weight spread over all experts."""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.errors import require
+from bandits_jax.learners.exponential import mix
+
+
+class Weights(NamedTuple):
+    log: Float[Array, " experts"]
+    disagreement: Float[Array, ""]
+    """As in `Exp4IX`, whose rate it has where nothing decays."""
+
+
+class Exp4S(Learner):
+    """Play Σ wᵢπᵢ over the greedy policies, with weights that are drawn back to uniform.
+
+    A reward multiplies wᵢ by exp(η·πᵢ(a)(r - m)/(p(a) + γ)); after normalising, w ← (1 - μ)w + μ/N.
+    Here γ = ½√(2 ln N/(KT)) and η = √(μ ln(N/μ)/K).
+
+    Attributes:
+        decay: μ. At 0, η is that of `Exp4IX`.
+
+    Examples:
+        >>> bj.check_learner(bj.Exp4S())
+
+    References:
+        The code `axelabels/CDM_NONSTAT`.
+    """
+
+    decay: float = 0.05
+
+    def check(self, problem: Problem) -> None:
+        require(0 <= self.decay <= 1, "decay", self.decay, "from 0 to 1")
+
+    def init(self, problem: Problem) -> Weights:
+        return Weights(jnp.zeros(problem.experts), jnp.ones(()))
+
+    def act(
+        self, state: Weights, round: Round, noise: tuple
+    ) -> tuple[Float[Array, " arms"], Float[Array, " arms"]]:
+        probabilities = mix(round, round.gather(state.log)[:, None])
+        return probabilities, probabilities
+
+    def update(
+        self,
+        state: Weights,
+        round: Round,
+        memo: Float[Array, " arms"],
+        arm: Int[Array, ""],
+        reward: Float[Array, ""],
+    ) -> Weights:
+        problem, decay = round.problem, self.decay
+        arms, experts = problem.arms, problem.experts
+        gamma = math.sqrt(2 * math.log(experts) / (arms * problem.steps)) / 2
+        disagreement = state.disagreement + (round.policies * round.present[:, None]).max(0).sum()
+        fading = decay * jnp.log(experts / jnp.maximum(decay, 1e-30)) / arms
+        rate = jnp.sqrt(jnp.where(decay > 0, fading, math.log(experts) / disagreement))
+        gains = round.policies[:, arm] * (reward - problem.reward_centre) / (memo[arm] + gamma)
+        log = jax.nn.log_softmax(round.add(state.log, rate * gains))
+        shared = jnp.log((1 - decay) * jnp.exp(log) + decay / experts)
+        return Weights(jnp.where(decay > 0, shared, log), disagreement)
+
+    def expert_weights(self, state: Weights, problem: Problem) -> Float[Array, " experts"]:
+        return jax.nn.softmax(state.log)

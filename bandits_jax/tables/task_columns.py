@@ -1,0 +1,76 @@
+"""Columns that describe a task: its context, and its place in time."""
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from bandits_jax.errors import InputError
+from bandits_jax.tables.keys import TableKeys
+from bandits_jax.tables.spellings import arm_keys, without_codes
+from bandits_jax.tables.table import Column, Table
+
+FILE_ORDER = "row"
+MOST_CATEGORIES = 1000
+
+
+def in_order(table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[str]) -> list[str]:
+    """`tasks` by the earliest time among their rows; equal times go by the file's order."""
+    rows = row_tasks[row_tasks.isin(tasks)].to_frame()
+    if keys.order_by is not None and keys.order_by != FILE_ORDER:
+        cells = without_codes(table.column("order_by", keys.order_by), keys.missing)[rows.index]
+        rows["time"] = _times(table, cells)
+        untimed = rows.time.isna().groupby(rows.task).transform("all")
+        table.refuse(cells, untimed, "is empty, and so is every other row of its task")
+        rows = rows.sort_values("time", kind="stable")
+    return rows.task.drop_duplicates().tolist()
+
+
+def read_context(
+    table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[str]
+) -> tuple[Float[np.ndarray, "tasks columns"], tuple[int, ...], list[str]]:
+    """Each task's coordinates from 0 to 1, each column's number of categories, and notes."""
+    played = row_tasks[row_tasks.isin(tasks)]
+    columns = [_coordinate(table, keys, column, played, tasks) for column in keys.context]
+    coordinates, categories, notes = zip(*columns, strict=True)
+    return np.stack(coordinates, 1).astype(np.float32), categories, list(notes)
+
+
+def _coordinate(
+    table: Table, keys: TableKeys, column: Column, played: pd.Series, tasks: list[str]
+) -> tuple[Float[np.ndarray, " tasks"], int, str]:
+    name = f"context {column}"
+    cells = without_codes(table.column("context", column), keys.missing)[played.index].rename(name)
+    if (cells := table.without_errors(cells[cells != ""])).empty:
+        raise InputError(f"{table.source} has no value for context={column} in a played task")
+    numeric = _mostly_numbers(cells)
+    rows = pd.DataFrame(
+        {"task": played[cells.index], name: table.numbers(cells) if numeric else arm_keys(cells)}
+    )
+    values = table.agreed(rows, ["task"], name).reindex(tasks)
+    lacking = f", and none for {values.isna().sum():,} tasks" * bool(values.isna().any())
+    if numeric:
+        # Ranks, so that neither the unit nor an outlier matters.
+        shares = ((values.rank() - 0.5) / values.count()).fillna(0.5)
+        return shares.to_numpy(), 0, f"{name}: numbers{lacking}"
+    codes, names = pd.factorize(values.fillna(""), sort=True)
+    if len(names) > MOST_CATEGORIES:
+        raise InputError(
+            f"{table.source} has {len(names):,} categories for context={column}, where "
+            f"{MOST_CATEGORIES} work: is that the wrong column?"
+        )
+    return (codes + 0.5) / len(names), len(names), f"{name}: {len(names)} categories{lacking}"
+
+
+def _mostly_numbers(cells: pd.Series) -> bool:
+    """If so, the other cells are slips, which must not turn the column into categories."""
+    return cells.str.fullmatch(r"[-+−]?[\d.,\s]*\d(?:[eE][-+]?\d+)?").mean() > 0.5
+
+
+def _times(table: Table, cells: pd.Series) -> pd.Series:
+    given = cells[cells != ""]
+    if given.empty or (_mostly_numbers(given) and not given.str.fullmatch(r"(\d+\.){2}\d+").any()):
+        return table.numbers(cells)
+    times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+    fault = "is no number, and no date such as 2024-02-01 or 2024-02-01 14:30"
+    table.refuse(cells, times.isna() & (cells != ""), fault)
+    return times

@@ -1,0 +1,3 @@
+# Stacks three rates of forgetting.
+corval:
+  _target_: bandits_jax.learners.corval.Corval
