@@ -16,6 +16,18 @@ from bandits_jax.core.totals import Total
 
 
 class GaussianArms(NamedTuple):
+    """Arms whose rewards are normal: arm i pays N(μᵢ, σᵢ²).
+
+    Attributes:
+        means: [arms]: μ.
+        stds: [arms]: σ.
+
+    Examples:
+        >>> arms = bj.GaussianArms(means=jnp.array([1.0, 2.0]), stds=jnp.array([1.0, 8.0]))
+        >>> [f"{x:.2f}" for x in bj.optimal_allocation(*arms, w=0.0)]
+        ['0.20', '0.80']
+    """
+
     means: Arms
     stds: Arms
 
@@ -31,6 +43,16 @@ class GaussianArms(NamedTuple):
 
 
 class BernoulliArms(NamedTuple):
+    """Arms that pay 1 or 0. Their `stds` are √(μ(1 - μ)).
+
+    Attributes:
+        means: [arms]: μ, the chance that each pays 1.
+
+    Examples:
+        >>> [f"{x:.2f}" for x in bj.BernoulliArms(jnp.array([0.5, 0.9])).stds]
+        ['0.50', '0.30']
+    """
+
     means: Arms
 
     @property

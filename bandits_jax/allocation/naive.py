@@ -12,7 +12,19 @@ from bandits_jax.errors import require
 
 
 class NaiveLCB(Allocator):
-    """Track the allocation for pessimistic estimates, without forcing. Fails as w nears 1."""
+    """Track the allocation for pessimistic estimates, without forcing. Fails as w nears 1.
+
+    It tracks as `ForcingBalance` does, for the means μ - u and the deviations σ + v. For an arm
+    with T pulls at step t, u = √(ln(1/δₜ)/2T), v = √(2 ln(2/δₜ)/T) and δₜ = delta/(4Kt(t + 1)).
+
+    Attributes:
+        delta: The bounds' failure probability; smaller values widen them.
+
+    Examples:
+        >>> seen = bj.Estimates.empty(2).after(0, 0.0).after(0, 1.0).after(1, 0.0).after(1, 8.0)
+        >>> int(bj.next_arm(bj.NaiveLCB(), seen, bj.Goal(w=0.0), 0.25)[0])
+        1
+    """
 
     delta: float = 0.05
 
@@ -33,7 +45,19 @@ class NaiveLCB(Allocator):
 
 
 class NaiveUCB(NaiveLCB):
-    """Track the allocation for optimistic estimates, without forcing. Fails as w nears 0."""
+    """Track the allocation for optimistic estimates, without forcing. Fails as w nears 0.
+
+    It is `NaiveLCB` with the means μ + u and the deviations max(σ - v, std_floor).
+
+    Attributes:
+        delta: The bounds' failure probability; smaller values widen them.
+        std_floor: The least deviation that it plans for.
+
+    Examples:
+        >>> seen = bj.Estimates.empty(2).after(0, 0.0).after(0, 1.0).after(1, 4.0).after(1, 5.0)
+        >>> int(bj.next_arm(bj.NaiveUCB(), seen, bj.Goal(w=0.9), 0.25)[0])
+        1
+    """
 
     std_floor: float = 0.01
 

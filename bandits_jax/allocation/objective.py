@@ -28,11 +28,21 @@ def estimation_error(allocation: Arms, stds: Arms) -> Float[Array, ""]:
 
 
 def objective(allocation: Arms, means: Arms, stds: Arms, w: Scalar) -> Float[Array, ""]:
-    """w·rho - (1 - w)·epsilon; at w = 1 the error counts as zero even where it is infinite.
+    """The worth of an allocation, trading reward against estimation error. Differentiable.
 
-    >>> half = jnp.array([0.5, 0.5])
-    >>> round(float(objective(half, jnp.array([1.0, 3.0]), jnp.array([1.0, 1.0]), 0.5)), 4)
-    0.2929
+    f = w·ρ - (1 - w)·ε, with the reward ρ = Σ λᵢ·μᵢ and the error ε = (1/K) Σ σᵢ/√λᵢ. An arm with
+    σ = 0 adds no error, and at w = 1 the error counts as zero even where it is infinite.
+
+    Args:
+        allocation: [arms]: λ, each arm's share of the pulls.
+        means: [arms]: μ.
+        stds: [arms]: σ.
+        w: The weight on reward, from 0 to 1.
+
+    Examples:
+        >>> half = jnp.array([0.5, 0.5])
+        >>> print(f"{bj.objective(half, jnp.array([1.0, 3.0]), jnp.ones(2), w=0.5):.3f}")
+        0.293
     """
     require_arms(allocation=allocation, means=means, stds=stds)
     ignored = (allocation == 0) & (w == 1)
@@ -41,13 +51,36 @@ def objective(allocation: Arms, means: Arms, stds: Arms, w: Scalar) -> Float[Arr
 
 
 def concavity(stds: Arms, w: Scalar) -> Float[Array, ""]:
-    """alpha: the objective is this strongly concave on the whole simplex."""
+    """The constant α: `objective` is this strongly concave on the whole simplex.
+
+    α = 3(1 - w)·min σ / (4K).
+
+    Args:
+        stds: [arms]: σ.
+        w: The weight on reward.
+
+    Examples:
+        >>> print(f"{bj.concavity(jnp.array([2.0, 4.0, 8.0]), w=0.5):.2f}")
+        0.25
+    """
     require_arms(stds=stds)
     return 3 * (1 - w) * stds.min() / (4 * len(stds))
 
 
 def smoothness(stds: Arms, w: Scalar, lambda_min: Scalar) -> Float[Array, ""]:
-    """beta: the objective is this smooth where every share is at least `lambda_min` > 0."""
+    """The constant β: `objective` is this smooth where every share is at least `lambda_min`.
+
+    β = 3(1 - w)·max σ / (4K·lambda_min^(5/2)).
+
+    Args:
+        stds: [arms]: σ.
+        w: The weight on reward.
+        lambda_min: The least share, above 0.
+
+    Examples:
+        >>> print(f"{bj.smoothness(jnp.array([2.0, 4.0, 8.0]), w=0.5, lambda_min=0.25):.1f}")
+        32.0
+    """
     require_arms(stds=stds)
     return 3 * (1 - w) * stds.max() / (4 * len(stds) * jnp.asarray(lambda_min) ** 2.5)
 

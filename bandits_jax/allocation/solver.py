@@ -59,11 +59,21 @@ def solve(
 
 
 def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar = 0.0) -> Arms:
-    """The best share of the pulls for each arm. Centre means with a large offset first.
+    """The shares that maximise `objective`. Differentiable through the KKT conditions.
 
-    >>> shares = optimal_allocation(jnp.zeros(2), jnp.array([1.0, 8.0]), w=0.0)
-    >>> [round(share, 4) for share in shares.tolist()]
-    [0.2, 0.8]
+    They are λᵢ = max(lambda_min, (cᵢ/(x + dᵢ))^(2/3)), with c the scaled deviations, d the scaled
+    gaps to the best mean, and x the level at which the shares sum to 1.
+
+    Args:
+        means: [arms]: μ. Centre means with a large offset first.
+        stds: [arms]: σ.
+        w: The weight on reward, from 0 to 1.
+        lambda_min: The least share of any arm, from 0 to 1/K.
+
+    Examples:
+        >>> shares = bj.optimal_allocation(jnp.zeros(2), jnp.array([1.0, 8.0]), w=0.0)
+        >>> [f"{share:.2f}" for share in shares]
+        ['0.20', '0.80']
     """
     for name, share, most in (("w", w, 1), ("lambda_min", lambda_min, 1 / len(means))):
         require(

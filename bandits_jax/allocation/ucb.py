@@ -9,7 +9,16 @@ from bandits_jax.errors import require
 
 
 class UCB(Allocator):
-    """Maximise the reward alone: pull the largest μ + exploration·√(2 ln t/pulls)."""
+    """Maximise the reward alone: pull the largest μ + exploration·√(2 ln t/pulls).
+
+    Attributes:
+        exploration: The weight on the bonus; 1 gives UCB1.
+
+    Examples:
+        >>> seen = bj.Estimates.empty(2).after(0, 0.0).after(0, 4.0).after(1, 3.0).after(1, 3.0)
+        >>> int(bj.next_arm(bj.UCB(), seen, bj.Goal(), 0.25)[0])
+        1
+    """
 
     exploration: float = 1.0
 

@@ -24,7 +24,17 @@ _chosen = jax.make_user_context("auto")
 
 
 def use_backend(backend: Backend) -> contextlib.AbstractContextManager:
-    """Trace the kernels in one form, whatever the device. A CPU emulates the `gpu` form."""
+    """A context in which the kernels are traced in one [form](gpu.md#back-ends), on any device.
+
+    Args:
+        backend: `"reference"`, `"cpu"` or `"gpu"`, which a CPU emulates; `"auto"` goes by the
+            device.
+
+    Examples:
+        >>> with bj.use_backend("reference"):
+        ...     jax.jit(bj.greedy)(jnp.array([0.2, 0.7])).tolist()
+        [0.0, 1.0]
+    """
     require(backend in get_args(Backend), "backend", backend, "auto, reference, cpu or gpu")
     return _chosen(backend)
 

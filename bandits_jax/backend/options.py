@@ -18,9 +18,19 @@ def with_process_flags(flags: str) -> str:
 
 
 def compiler_options(device: Any = None, *, only_built_ins: bool = False) -> dict[str, Any]:
-    """What sweeps pass to `jax.jit` for `device`, or else for the default one.
+    """The options that sweeps compile with, for [your own `jit`](library.md#call-the-kernels).
 
-    With `only_built_ins`, `max` and `min` may skip a NaN, as this package's own code allows.
+    Args:
+        device: The device to compile for; by default the first local one.
+        only_built_ins: Lets `max` and `min` skip a NaN, as this package's own code allows.
+
+    Returns:
+        XLA's options by name. There are none but for a CPU in the `cpu` form.
+
+    Examples:
+        >>> greedy = jax.jit(bj.greedy, compiler_options=bj.compiler_options())
+        >>> greedy(jnp.array([0.2, 0.7])).tolist()
+        [0.0, 1.0]
     """
     device = device or jax.local_devices()[0]
     if backend_of(device) != "cpu" or device.platform != "cpu":

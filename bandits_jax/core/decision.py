@@ -26,8 +26,12 @@ class Decision(NamedTuple):
         memo: What the learner wants back with the reward.
 
     Examples:
-        >>> bj.Decision._fields
-        ('arm', 'probabilities', 'memo')
+        >>> learner, problem = bj.WMV(), bj.Problem(arms=3, experts=1, steps=10)
+        >>> round = bj.Round.of(problem, [[0.2, 0.9, 0.9]], step=0)
+        >>> draws = bj.step_draws(jax.random.key(0), learner, problem, step=0)
+        >>> decision = bj.decide(learner, learner.init(problem), round, draws)
+        >>> decision.probabilities.tolist(), int(decision.arm) in (1, 2)
+        ([0.0, 0.5, 0.5], True)
     """
 
     arm: Int[Array, ""]

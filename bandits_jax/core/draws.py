@@ -13,12 +13,32 @@ GAMMA_PROPOSALS = 3
 
 
 def subkey(key: PRNGKeyArray, name: str) -> PRNGKeyArray:
-    """The key for one named purpose, unaffected by which other purposes exist."""
+    """The key for one named purpose, unaffected by which other purposes exist.
+
+    Args:
+        key: The key to derive it from.
+        name: The purpose.
+
+    Examples:
+        >>> key = jax.random.key(0)
+        >>> [bool(bj.subkey(key, name) == bj.subkey(key, "luck")) for name in ("luck", "truth")]
+        [True, False]
+    """
     return jax.random.fold_in(key, zlib.crc32(name.encode()) >> 1)
 
 
 def keys_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> PRNGKeyArray:
-    """One key for each step, seed or expert in `indices`."""
+    """One key for each step, seed or expert, unaffected by which others are asked for.
+
+    Args:
+        key: The key to fold each index into.
+        indices: [n]: their numbers.
+
+    Examples:
+        >>> key = jax.random.key(0)
+        >>> (bj.keys_at(key, jnp.arange(3)) == bj.keys_at(key, jnp.array([2]))).tolist()
+        [False, False, True]
+    """
     return jax.vmap(jax.random.fold_in, (None, 0))(key, indices)
 
 

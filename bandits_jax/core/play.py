@@ -42,8 +42,11 @@ class Played(NamedTuple):
         tallies: The sums of `tally` in each bin.
 
     Examples:
-        >>> bj.Played._fields
-        ('earned', 'valid', 'states', 'tallies')
+        >>> world = bj.TaskTable(bj.Tasks(jnp.ones((5, 1, 2)), jnp.ones((5, 2))))
+        >>> key, learners = jax.random.key(0), {"vote": bj.WMV()}
+        >>> played = bj.play_world(key, world, world.init(key), learners, bin_width=2)
+        >>> played.earned["vote"].tolist(), bool(played.valid["vote"])
+        ([2.0, 2.0, 1.0], True)
     """
 
     earned: dict[str, Float[Array, "*variants bins"]]

@@ -13,8 +13,15 @@ TIE_TOLERANCE = 1e-6
 def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
     """All mass on the best arm, shared equally among scores that differ only by rounding.
 
-    >>> greedy(jnp.array([0.2, 0.7, 0.7])).tolist()
-    [0.0, 0.5, 0.5]
+    Args:
+        scores: [..., arms]. Those within 10⁻⁶·max(1, |best|) of the best tie with it.
+
+    Returns:
+        Probabilities of the same shape. A NaN score gives NaN.
+
+    Examples:
+        >>> bj.greedy(jnp.array([0.2, 0.7, 0.7])).tolist()
+        [0.0, 0.5, 0.5]
     """
     scores = jnp.asarray(scores)
     top = max_last(scores)[..., None]
@@ -47,6 +54,15 @@ def race(probabilities: Float[Array, " arms"], noise: Float[Array, " arms"]) -> 
 
 
 def draw_arm(key: PRNGKeyArray, probabilities: Float[Array, " arms"]) -> Int[Array, ""]:
-    """Draw one arm from a learner's probabilities."""
+    """Draw one arm from a learner's probabilities. An arm of probability zero is never drawn.
+
+    Args:
+        key: The key of this draw.
+        probabilities: [arms].
+
+    Examples:
+        >>> int(bj.draw_arm(jax.random.key(0), jnp.array([0.0, 0.0, 1.0])))
+        2
+    """
     require_shape("probabilities", probabilities := jnp.asarray(probabilities), None)
     return race(probabilities, race_noise(key, len(probabilities)))

@@ -229,7 +229,8 @@ class Decided(NamedTuple):
 class Learner(Algorithm):
     """A way of combining advice, written for one run. Only `act` is required.
 
-    A subclass is a frozen dataclass and a pytree, whose fields are its hyperparameters.
+    A subclass is a frozen dataclass and a pytree, whose fields are its hyperparameters. The library
+    guide has the [protocol](library.md#the-protocol).
 
     Examples:
         >>> class FirstExpert(bj.Learner):

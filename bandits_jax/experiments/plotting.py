@@ -26,7 +26,20 @@ MOST_PANELS = 12
 
 
 def plot(results: xr.Dataset | Sequence[xr.Dataset]) -> dict[str, Figure]:
-    """The figures of one job's results, or of several jobs side by side, by name."""
+    """The figures of one job's results, or of several jobs side by side.
+
+    Args:
+        results: A dataset or a list of them; each may be a [selection](sweeps.md#selections).
+
+    Returns:
+        Matplotlib figures by name.
+
+    Examples:
+        >>> results = bj.run_cdm(["wmv"], expert_model="oracle", deltas=[0, 1], steps=20, seeds=2)
+        >>> figure = bj.plot(results)["reward_by_bias"]
+        >>> type(figure).__name__
+        'Figure'
+    """
     jobs = [as_selected(job) for job in ([results] if isinstance(results, xr.Dataset) else results)]
     if not all("learner" in job.dims for job in jobs):
         raise InputError("figures name their learners: select them without drop=True")

@@ -19,7 +19,19 @@ class Weights(NamedTuple):
 
 
 class Exp4IX(Learner):
-    """Softmax weights over the greedy policies, charged the loss (1 - r)/(p + gamma)."""
+    """EXP4 with implicit exploration: softmax weights over the experts' greedy policies.
+
+    After the reward r of an arm of probability p, an expert whose policy gave that arm π loses
+    η·π·(1 - r)/(p + γ) of log weight. Here γ = ½√(2 ln(N + 1)/(KT)), and the rate adapts:
+    η = √(ln N/(1 + D)), where D sums each arm's largest π over all arms and the rounds so far. The
+    experts present keep their total weight. There is no random expert.
+
+    Examples:
+        >>> learner, problem = bj.Exp4IX(), bj.Problem(arms=2, experts=4, steps=100)
+        >>> round = bj.Round.of(problem, [[0.9, 0.1], [0.2, 0.8], [0.4, 0.6], [0.0, 1.0]])
+        >>> [f"{p:.2f}" for p in learner.act(learner.init(problem), round, ())[0]]
+        ['0.25', '0.75']
+    """
 
     def init(self, problem: Problem) -> Weights:
         return Weights(

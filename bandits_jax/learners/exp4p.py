@@ -13,17 +13,33 @@ from bandits_jax.learners.exponential import mix
 
 
 class Exp4P(Learner):
-    """Exponential weights over the experts' greedy policies and a random expert.
+    """EXP4.P: exponential weights over the experts' greedy policies and a random expert.
+
+    After the reward r, the log weight of an expert with the policy π grows by
+    η·Σₖ πₖ·(r·[k was pulled] + b)/max(pₖ, 10⁻⁶), where p holds the arms' probabilities,
+    η = ½√(ln(N + 1)/(KT)) and b = √(ln((N + 1)/δ)/(KT)).
 
     The state holds log weights relative to the random expert's, who is always present. An absent
     expert therefore keeps its standing.
+
+    Attributes:
+        delta: δ, the failure probability of the regret bound; smaller values explore more.
+        confidence_weight: M: confidence c adds η·M·(c - ½) to a log weight, for that round.
+        p_min: The least probability of any arm, as in Beygelzimer et al.
+
+    Examples:
+        >>> learner, problem = bj.Exp4P(), bj.Problem(arms=2, experts=1, steps=100)
+        >>> round = bj.Round.of(problem, [[0.2, 0.9]])  # half the weight is the random expert's
+        >>> [f"{p:.2f}" for p in learner.act(learner.init(problem), round, ())[0]]
+        ['0.25', '0.75']
+
+    References:
+        Abels et al., *Dealing with Expert Bias in Collective Decision-Making*, Algorithm 3.
     """
 
     delta: float = 0.1
-    """The failure probability of the regret bound; smaller values explore more."""
     confidence_weight: float = 100.0
     p_min: float = 0.0
-    """The least probability of any arm, as in Beygelzimer et al."""
 
     def check(self, problem: Problem) -> None:
         weight = self.confidence_weight

@@ -27,13 +27,25 @@ class Estimate(NamedTuple):
 
 
 class Logistic(Algorithm):
-    """The reward's log-odds are linear in meta-CMAB's features."""
+    """A model for `SquareCB` in which the reward's log-odds are linear in meta-CMAB's features.
+
+    It predicts sigmoid(θ·x), from θ = 0, and takes one optimiser step on the cross-entropy of each
+    reward.
+
+    Attributes:
+        learning_rate: The optimiser's rate.
+        optimizer: Makes the optimiser from the learning rate, as `optax.adam` does.
+
+    Examples:
+        >>> model, problem = bj.Logistic(), bj.Problem(arms=2, experts=1, steps=100)
+        >>> model.predict(model.init(problem), bj.Round.of(problem, [[0.2, 0.9]])).means.tolist()
+        [0.5, 0.5]
+    """
 
     learning_rate: float = 0.3
     optimizer: Callable[[Any], optax.GradientTransformation] = dataclasses.field(
         default=optax.adagrad, metadata={"static": True}
     )
-    """Makes the optimiser from the learning rate, as `optax.adam` does."""
 
     def check(self, problem: Problem) -> None:
         require(self.learning_rate > 0, "learning_rate", self.learning_rate, "above 0")
@@ -75,7 +87,20 @@ class Logistic(Algorithm):
 
 
 class Neural(Logistic):
-    """The logistic model plus one hidden layer of ReLUs, whose output starts at zero."""
+    """The `Logistic` model plus one hidden layer of ReLUs, whose output starts at zero.
+
+    It predicts sigmoid(θ·x + v·relu(Wᵀx)). Every run starts from the same W.
+
+    Attributes:
+        learning_rate: The optimiser's rate.
+        optimizer: Makes the optimiser from the learning rate, as `optax.adam` does.
+        hidden: The number of ReLUs.
+
+    Examples:
+        >>> learner = bj.SquareCB(bj.Neural(hidden=8))
+        >>> learner.init(bj.Problem(arms=2, experts=3, steps=100)).parameters["inner"].shape
+        (4, 8)
+    """
 
     learning_rate: float = 0.2
     hidden: int = 16

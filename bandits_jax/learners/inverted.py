@@ -10,7 +10,17 @@ from bandits_jax.core.protocol import Learner, Problem, Round
 
 
 class Inverted(Learner):
-    """Show `learner` every expert, and an opposite with advice 1 - ξ and confidence 1 - c."""
+    """Show a learner every expert, and an opposite with advice 1 - ξ and confidence 1 - c.
+
+    Attributes:
+        learner: The learner, who meets 2N experts: first the N, then their opposites.
+
+    Examples:
+        >>> learner, problem = bj.Inverted(bj.Exp4IX()), bj.Problem(arms=2, experts=1, steps=100)
+        >>> round = bj.Round.of(problem, [[0.2, 0.9]])
+        >>> [f"{p:.2f}" for p in learner.act(learner.init(problem), round, ())[0]]
+        ['0.50', '0.50']
+    """
 
     learner: Learner
 

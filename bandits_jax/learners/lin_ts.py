@@ -12,7 +12,21 @@ from bandits_jax.learners.ridge import RidgeLearner
 
 
 class LinTS(RidgeLearner):
-    """Play greedily on weights drawn from the ridge posterior, its spread scaled by `spread`."""
+    """meta-CMAB by Thompson sampling: play greedily on weights drawn from N(θ, spread²·A⁻¹).
+
+    θ and A are those of `Ridge`, on `RidgeLearner`'s features.
+
+    Attributes:
+        ridge: The precision of the prior on each weight.
+        spread: The factor on the posterior's standard deviation.
+
+    Examples:
+        >>> learner, problem = bj.LinTS(), bj.Problem(arms=2, experts=1, steps=100)
+        >>> state, round = learner.init(problem), bj.Round.of(problem, [[0.2, 0.9]])
+        >>> noise = jnp.array([-1.0, 0.0])  # draws a negative weight for the expert
+        >>> learner.act(state, round, noise)[0].tolist()
+        [1.0, 0.0]
+    """
 
     spread: float = 0.3
 

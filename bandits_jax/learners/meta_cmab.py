@@ -12,7 +12,23 @@ from bandits_jax.learners.ridge import RidgeLearner
 
 
 class MetaCMAB(RidgeLearner):
-    """Play the arm with the largest θ·y + exploration·√(yᵀA⁻¹y)."""
+    """LinUCB on the experts' advice: play the arm with the largest θ·x + exploration·√(xᵀA⁻¹x).
+
+    θ and A are those of `Ridge`, on `RidgeLearner`'s features x. All arms share them.
+
+    Attributes:
+        ridge: The precision of the prior on each weight.
+        exploration: The weight on the standard deviation.
+
+    Examples:
+        >>> learner, problem = bj.MetaCMAB(), bj.Problem(arms=2, experts=1, steps=100)
+        >>> round = bj.Round.of(problem, [[0.0, 0.6]])  # bold advice has most to teach
+        >>> learner.act(learner.init(problem), round, ())[0].tolist()
+        [1.0, 0.0]
+
+    References:
+        Abels et al., *Dealing with Expert Bias in Collective Decision-Making*, Algorithm 2.
+    """
 
     exploration: float = 1.0
 

@@ -18,10 +18,28 @@ class Counts(NamedTuple):
 
 
 class MetaMAB(Learner):
-    """Follow the expert with the best draw from Beta(wins + M·c, losses + M·(1 - c))."""
+    """Follow the expert with the best draw from Beta(wins + M·c, losses + M·(1 - c)).
+
+    Wins and losses start at 1, and the reward r adds r and 1 - r to those of the expert followed.
+    Confidence c is averaged over the arms; without it, the terms in M are left out.
+
+    Attributes:
+        confidence_weight: M: how many rounds of evidence an expert's confidence is worth.
+        random_expert: Whether it may also follow an expert who is uniform and half confident.
+
+    Examples:
+        >>> learner, problem = bj.MetaMAB(), bj.Problem(arms=2, experts=2, steps=100)
+        >>> state, round = learner.init(problem), bj.Round.of(problem, [[0.2, 0.9], [0.7, 0.1]])
+        >>> followed, arm, reward = jnp.array(0), jnp.array(1), jnp.array(1.0)
+        >>> state = learner.update(state, round, followed, arm, reward)
+        >>> [f"{x:.2f}" for x in learner.expert_weights(state, problem)]
+        ['0.67', '0.50']
+
+    References:
+        Abels et al., *Dealing with Expert Bias in Collective Decision-Making*, Algorithm 4.
+    """
 
     confidence_weight: float = 100.0
-    """M: how many rounds of evidence an expert's confidence c is worth."""
     random_expert: bool = True
 
     def check(self, problem: Problem) -> None:

@@ -24,6 +24,7 @@ class RidgeLearner(Learner):
     Examples:
         >>> class Forgetful(bj.MetaCMAB):
         ...     decay: float = 0.05
+        ...
         ...     @property
         ...     def regression(self):
         ...         return bj.ForgettingRidge(self.ridge, self.decay)

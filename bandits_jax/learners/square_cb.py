@@ -22,11 +22,24 @@ class Model(Protocol):
 
 
 class SquareCB(Learner):
-    """Give each arm but the best the probability 1/(K + gamma·gap), and the best the rest."""
+    """Inverse-gap weighting: each arm but the best gets 1/(K + γ·gap), and the best the rest.
+
+    An arm's gap is how far its predicted reward lies below the best one.
+
+    Attributes:
+        model: Predicts the rewards: a `RidgeLearner`, `Logistic` or `Neural`.
+        greed: γ is this times √(KT / (8(1 + ln T))).
+
+    Examples:
+        >>> learner, problem = bj.SquareCB(greed=10.0), bj.Problem(arms=2, experts=1, steps=100)
+        >>> state, round = learner.init(problem), bj.Round.of(problem, [[0.0, 1.0]])
+        >>> state = learner.update(state, round, None, jnp.array(1), jnp.array(1.0))
+        >>> [f"{p:.1f}" for p in learner.act(state, round, ())[0]]
+        ['0.4', '0.6']
+    """
 
     model: Model = RidgeLearner()
     greed: float = 100.0
-    """gamma is this times √(KT / (8(1 + ln T)))."""
 
     def check(self, problem: Problem) -> None:
         self.model.check(problem)

@@ -21,7 +21,20 @@ def metrics(results: xr.Dataset) -> list[str]:
 
 
 def summarize(results: xr.Dataset, settings: dict[str, Any] | None = None) -> pd.DataFrame:
-    """A row for each learner, case and metric, led by `settings` (default: the swept ones)."""
+    """The rows of `summary.csv`: one for each learner, case and metric.
+
+    Args:
+        results: A dataset, or a [selection](sweeps.md#selections) of one.
+        settings: Values by name, for columns that lead each row; by default the swept settings.
+
+    Returns:
+        A table whose last columns are `metric`, `mean`, `std`, `sem` and `seeds`.
+
+    Examples:
+        >>> results = bj.run_arrays(np.eye(2)[:, None], np.eye(2), ["wmv"], seeds=2)
+        >>> bj.summarize(results).query("metric == 'reward'")[["learner", "mean"]].values.tolist()
+        [['wmv', 1.0], ['best_constant_arm', 0.5]]
+    """
     results = with_exact_vote(as_selected(results))
     seeds, tables = results.sizes["seed"], []
     for metric in metrics(results):
@@ -55,10 +68,24 @@ def interval(samples: xr.DataArray, dim: str = "seed", level: float = 0.95) -> x
 def compare(
     results: xr.Dataset, first: str, second: str, metric: str | None = None, level: float = 0.95
 ) -> xr.Dataset:
-    """`first` less `second`, paired by seed: `mean`, `sem`, and the interval `low` to `high`.
+    """One learner's result less another's, paired by seed, with Student's interval.
 
-    A replay's seeds are orders of one table. It gets `sem`, `low` and `high` twice more, with
-    names that end in `_over_orders` and `_over_tasks`.
+    Args:
+        results: A dataset, or a [selection](sweeps.md#selections) of one.
+        first: A learner's label.
+        second: The label of the learner to subtract.
+        metric: By default the experiment's headline one.
+        level: The interval's confidence level.
+
+    Returns:
+        `mean`, and `sem`, `low` and `high` over seeds. A replay's seeds are orders of one table. It
+        has these three by name for [both its intervals](replay.md#the-report) too, as in
+        `low_over_orders` and `low_over_tasks`.
+
+    Examples:
+        >>> results = bj.run_arrays(np.eye(2)[:, None], np.eye(2), ["wmv"], seeds=2)
+        >>> float(bj.compare(results, "wmv", "best_constant_arm")["mean"])
+        0.5
     """
     layout = layout_of(results)
     picked = set(layout.cases) & set(results.coords) - set(results.dims)

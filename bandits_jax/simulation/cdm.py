@@ -46,8 +46,11 @@ class Run(NamedTuple):
         sound: Whether every round was one that `check_world` would pass.
 
     Examples:
-        >>> bj.Run._fields[:3]
-        ('scaled_reward', 'reward', 'regret')
+        >>> rewards = jnp.array([[1.0, 0.0], [0.0, 1.0]])
+        >>> world = bj.TaskTable(bj.Tasks(rewards[:, None], rewards))
+        >>> run = bj.simulate_world(jax.random.key(0), world, {"vote": bj.WMV()})
+        >>> run.regret.tolist()  # vote, best_expert, worst_expert, random
+        [0.0, 0.0, 0.0, 1.0]
     """
 
     scaled_reward: Float[Array, " rows"]

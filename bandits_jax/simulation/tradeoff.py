@@ -25,7 +25,27 @@ USUAL_STRETCH, LONGEST_STRETCH = 64, 256
 
 
 class Trial(NamedTuple):
-    """Rows are the allocators, sorted by label; points are the steps of `checkpoints`."""
+    """The [measures](tradeoff.md#measures) of one run of `simulate_tradeoff`.
+
+    Rows are the allocators, sorted by label, and points are the steps in `stops`.
+
+    Attributes:
+        reward: [rows, points]: ρ of the realised shares.
+        error: [rows, points]: their ε.
+        regret: [rows, points]: f at the optimum over the whole simplex, less f at those shares.
+        allocation: [rows, points, arms]: the realised shares.
+        estimated_allocation: [rows, points, arms]: the optimum for the estimates at that step.
+        lost_dcg: [rows]: the Σ μ/ln(position + 1) lost by ranking the arms on the last estimates.
+        rank_error: [rows]: the arms' mean displacement in that ranking.
+        valid: [rows]: whether the pulls add up to each stop, as they do not if an arm was out of
+            range or the stops out of order.
+
+    Examples:
+        >>> arms, allocators = bj.BernoulliArms(jnp.array([0.25, 0.75])), {"even": bj.Uniform()}
+        >>> trial = bj.simulate_tradeoff(jax.random.key(0), arms, allocators, bj.Goal(), (8,))
+        >>> trial.allocation.tolist(), trial.reward.tolist()
+        ([[[0.5, 0.5]]], [[0.5]])
+    """
 
     reward: Float[Array, "rows points"]
     error: Float[Array, "rows points"]
@@ -52,9 +72,24 @@ def simulate_tradeoff(
     stops: Int[Array, " points"] | tuple[int, ...],
     exact: Exact | None = None,
 ) -> Trial:
-    """Run to each step in `stops` and measure. Mapped over w, those who ignore it run only once.
+    """Play one run of every allocator on one set of arms, and measure it at each stop.
 
-    A tuple of stops fixes the program's length, which makes it faster, most of all on a GPU.
+    Mapped over the goal's w, the allocators that ignore it run only once.
+
+    Args:
+        key: The key of the run.
+        arms: `GaussianArms` or `BernoulliArms`.
+        allocators: Allocators by their labels.
+        goal: The weight on reward, and the forcing.
+        stops: The increasing steps at which to measure. A tuple fixes the program's length, which
+            makes it faster than an array, most of all on a GPU.
+        exact: The arms' moments with the digits that float32 rounds off; by default their own.
+
+    Examples:
+        >>> arms = bj.GaussianArms(jnp.array([1.0, 2.0, 3.0]), jnp.ones(3))
+        >>> key, allocators = jax.random.key(0), {"ucb": bj.UCB()}
+        >>> bj.simulate_tradeoff(key, arms, allocators, bj.Goal(), stops=(6, 12)).allocation.shape
+        (1, 2, 3)
     """
     arms = type(arms)._make(map(jnp.asarray, arms))
     arms = arms._replace(means=arms.means.astype(float))

@@ -14,10 +14,20 @@ USUAL_GPU_SHARE = 0.75
 
 
 def setup(memory_gb: float | None = None) -> None:
-    """Give each CPU core a JAX device, take GPU memory only as needed, and cache compiled programs.
+    """[Tune the process](library.md#run-a-sweep) for sweeps. Call it before JAX computes anything.
 
-    Call it before JAX computes anything. JAX then holds at most `memory_gb` on each GPU. Choices
-    already made through JAX's own settings stand.
+    It gives each CPU core a JAX device, has JAX take GPU memory only as needed, stops XLA from
+    unrolling loops on a CPU, and turns on the compilation cache. Choices already made through JAX's
+    own settings stand.
+
+    Args:
+        memory_gb: The most that JAX may hold on each GPU.
+
+    Examples:
+        >>> import os
+        >>> bj.setup()
+        >>> "xla_backend_extra_options" in os.environ["XLA_FLAGS"]
+        True
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the devices already fill the cores
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

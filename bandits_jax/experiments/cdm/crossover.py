@@ -13,10 +13,21 @@ CROSSOVER = "crossover_step"
 
 
 def crossover_step(results: xr.Dataset) -> xr.DataArray:
-    """The step from which each learner's mean curve, over these seeds, leads the best expert's.
+    """The [step](model.md#measures) from which each learner's mean curve leads the best expert's.
 
     That is where its running total stands furthest behind, which noise in single steps cannot
     fake. It is NaN unless the learner leads, by two standard errors, over the last tenth.
+
+    Args:
+        results: Those of `run_cdm`, or a [selection](sweeps.md#selections) of them.
+
+    Returns:
+        A step for each learner and case, from the mean over these seeds.
+
+    Examples:
+        >>> results = bj.run_cdm(["wmv"], expert_model="oracle", deltas=[0], steps=20, seeds=2)
+        >>> bj.crossover_step(results).sel(learner="wmv").item()  # nobody leads a perfect expert
+        nan
     """
     results, best = selected_from("cdm", results), {"learner": "best_expert"}
     if CROSSOVER in results:

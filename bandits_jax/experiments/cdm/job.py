@@ -43,7 +43,26 @@ TAKEN = {
 def run_cdm(
     learners: LearnerChoice = None, *, out: Out = None, progress: bool = False, **settings: Any
 ) -> xr.Dataset:
-    """Run `bandits-jax cdm` with its keys as arguments. With `out`, save there and resume."""
+    """Run the [expert-bias experiment](model.md), as `bandits-jax cdm` does.
+
+    Args:
+        learners: A list of built-in names, or a dict from labels to names, learners or Hydra
+            configs. `None` is the default set.
+        out: A folder to save in, and to resume from.
+        progress: Whether to show a progress bar.
+        **settings: The command's [keys](configuration.md). `world` may be a `World`.
+
+    Returns:
+        The [results](sweeps.md#the-results-format-version-1).
+
+    Examples:
+        >>> results = bj.run_cdm(["wmv"], expert_model="oracle", deltas=[0, 1], steps=20, seeds=2)
+        >>> [f"{abs(x):.2f}" for x in results.scaled_reward.sel(learner="wmv").mean("seed").values]
+        ['1.00', '0.00']
+
+    References:
+        Abels, Lenaerts, Trianni and Nowé, *Dealing with Expert Bias in Collective Decision-Making*.
+    """
     return run_job(cdm_job(CdmSettings.parse(settings), learners), out, progress)
 
 

@@ -41,7 +41,25 @@ def run_replay(
     progress: bool = False,
     **settings: Any,
 ) -> xr.Dataset:
-    """Run `bandits-jax replay` on a file or a DataFrame, with its other keys as arguments."""
+    """[Replay](replay.md) a table of answers, as `bandits-jax replay` does.
+
+    Args:
+        table: A file or a DataFrame.
+        learners: As for `run_cdm`. The vote, `wmv`, always plays.
+        out: A folder to save in, and to resume from.
+        progress: Whether to show a progress bar.
+        **settings: The command's other [keys](configuration.md).
+
+    Returns:
+        The [results](sweeps.md#the-results-format-version-1). Each seed is an order of the tasks.
+
+    Examples:
+        >>> import pandas as pd
+        >>> answers = {"task": [1, 2], "worker": "ann", "label": "cat", "gold": ["cat", "dog"]}
+        >>> results = bj.run_replay(pd.DataFrame(answers), ["wmv"], seeds=2)
+        >>> results.reward.sel(learner="wmv").values.tolist()
+        [0.5, 0.5]
+    """
     frame = table if isinstance(table, pd.DataFrame) else None
     parsed = ReplaySettings.parse(settings | {"table": table if frame is None else "DataFrame"})
     return run_job(panel_job(parsed, learners, read_answers(parsed, frame)), out, progress)
@@ -58,7 +76,28 @@ def run_arrays(
     progress: bool = False,
     **settings: Any,
 ) -> xr.Dataset:
-    """Replay advice and rewards in [0, 1]. `shuffle=False` keeps the tasks in their order."""
+    """Check arrays of advice and rewards, then [replay](replay.md) them.
+
+    Args:
+        advice: [tasks, experts, arms], from 0 to 1.
+        rewards: [tasks, arms], from 0 to 1.
+        learners: As for `run_cdm`. The vote, `wmv`, always plays.
+        present: [tasks, experts]: who answered; by default everyone.
+        confidence: [tasks, experts] or [tasks, experts, arms], from 0 to 1.
+        out: A folder to save in, and to resume from.
+        progress: Whether to show a progress bar.
+        **settings: The [keys](configuration.md) of `replay`; `shuffle=False` keeps the tasks in
+            their order.
+
+    Returns:
+        What `run_replay` returns.
+
+    Examples:
+        >>> rewards = np.array([[1.0, 0.0], [0.25, 0.5]])
+        >>> results = bj.run_arrays(rewards[:, None], rewards, ["wmv"], seeds=2)
+        >>> results.reward.sel(learner="wmv").values.tolist()
+        [0.75, 0.75]
+    """
     panel = panel_from_arrays(advice, rewards, present, confidence)
     return run_job(panel_job(ReplaySettings.parse(settings), learners, panel), out, progress)
 

@@ -12,7 +12,20 @@ VOTE = "wmv"
 
 
 def gains_over_vote(results: xr.Dataset) -> pd.DataFrame:
-    """Each learner's reward in a replay, and its gain with 95% intervals over orders and tasks."""
+    """Each learner's gain over the vote, as in a [replay's report](replay.md#the-report).
+
+    Args:
+        results: Those of a replay, or a [selection](sweeps.md#selections) of them.
+
+    Returns:
+        The columns `learner`, `reward` and `gain`, and the ends of the gain's 95% intervals:
+        `low_over_orders`, `high_over_orders`, `low_over_tasks` and `high_over_tasks`.
+
+    Examples:
+        >>> results = bj.run_arrays(np.eye(2)[:, None], np.eye(2), ["wmv"], seeds=2)
+        >>> bj.gains_over_vote(results)[["learner", "reward", "gain"]].values.tolist()
+        [['wmv', 1.0, 0.0], ['best_constant_arm', 0.5, -0.5]]
+    """
     results = with_exact_vote(selected_from("replay", results))
     by_task = results.get("task_reward" + MEAN)
     vote = results.get("vote_reward" + MEAN)
@@ -30,7 +43,21 @@ def gains_over_vote(results: xr.Dataset) -> pd.DataFrame:
 
 
 def expert_table(results: xr.Dataset) -> pd.DataFrame:
-    """Each expert of a replay: their answers, the reward of following them, and learned weights."""
+    """Each expert's record and learned weights, as in a [replay's report](replay.md#the-report).
+
+    Args:
+        results: Those of a replay, or a [selection](sweeps.md#selections) of them.
+
+    Returns:
+        The columns `expert`, `answers`, `expert_reward` (the mean reward of following them when
+        they answered), and `weight_LABEL` for each learner that has weights.
+
+    Examples:
+        >>> advice = np.stack([np.eye(2), 1 - np.eye(2)], axis=1)
+        >>> table = bj.expert_table(bj.run_arrays(advice, np.eye(2), ["wmv"], seeds=2))
+        >>> table.answers.tolist(), table.expert_reward.tolist()
+        ([2, 2], [1.0, 0.0])
+    """
     results = selected_from("replay", results)
     weights = results.expert_weight.astype(float).mean("seed", skipna=False)
     columns = {name: results[name] for name in ("expert", "answers", "expert_reward")}

@@ -49,7 +49,26 @@ class Inputs(Algorithm):
 def run_tradeoff(
     learners: LearnerChoice = None, *, out: Out = None, progress: bool = False, **settings: Any
 ) -> xr.Dataset:
-    """Run `bandits-jax tradeoff` with its keys as arguments. With `out`, save there and resume."""
+    """Run the [reward-and-error experiment](tradeoff.md), as `bandits-jax tradeoff` does.
+
+    Args:
+        learners: A list of built-in names, or a dict from labels to names, allocators or Hydra
+            configs. `None` is the default set.
+        out: A folder to save in, and to resume from.
+        progress: Whether to show a progress bar.
+        **settings: The command's [keys](configuration.md).
+
+    Returns:
+        The [results](sweeps.md#the-results-format-version-1).
+
+    Examples:
+        >>> results = bj.run_tradeoff(["uniform"], means=[1, 2], stds=[1, 3], steps=20, seeds=2)
+        >>> [f"{x:.2f}" for x in results.allocation.mean(["seed", "w", "learner"]).values]
+        ['0.50', '0.50']
+
+    References:
+        Erraqabi et al., AISTATS 2017.
+    """
     return run_job(tradeoff_job(TradeoffSettings.parse(settings), learners), out, progress)
 
 

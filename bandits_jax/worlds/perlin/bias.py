@@ -34,7 +34,20 @@ def midpoints(side: int) -> Float[Array, "side*side 2"]:
 
 
 def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Array, ""]:
-    """mean (f - f')² / mean (2f - 1)² on a side × side midpoint grid: 1 for the inverse bandit."""
+    """The scaled distance between two bandits: 0 for the same one, and 1 for the inverse.
+
+    It is mean (f - f')² / mean (2f - 1)², over the arms and a grid of midpoints.
+
+    Args:
+        truth: The bandit whose values are f.
+        other: The bandit whose values are f'.
+        side: The points along each side of that grid; by default 4 to each cell of `truth`.
+
+    Examples:
+        >>> bandit = bj.sample_bandit(jax.random.key(0), arms=2)
+        >>> print(f"{bj.distance(bandit, bandit):.2f} {bj.distance(bandit, -bandit):.2f}")
+        0.00 1.00
+    """
     require_shape("other", other, len(truth), 2, None, None)
     points = midpoints(side or POINTS_PER_CELL * (truth.shape[-1] - 1))
     values, others = arm_values(truth, points).T, arm_values(other, points).T
@@ -42,9 +55,21 @@ def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Arr
 
 
 def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
-    """A copy of `bandit` whose gradients are turned at random until it lies `target` away.
+    """A [biased copy](model.md#bias) of a bandit, at a given `distance` from it.
 
-    The distance curve does not depend on `target`, so mapping over targets computes it once.
+    Each gradient turns by 2·atan2((1 - ρ)c, 1 + ρ), with c standard Cauchy and ρ interpolated on
+    the curve of distances. That curve does not depend on `target`, so mapping over targets computes
+    it once.
+
+    Args:
+        key: The key of the turns.
+        bandit: The bandit to copy.
+        target: The distance, from 0 to 1. Those two are met exactly, and the others nearly.
+
+    Examples:
+        >>> truth = bj.sample_bandit(jax.random.key(0), arms=4)
+        >>> print(f"{bj.distance(truth, bj.bias_bandit(jax.random.key(1), truth, 0.3)):.1f}")
+        0.3
     """
     bandit, cauchy = stored(bandit), stored(jax.random.cauchy(key, bandit[:, 0].shape))
     knots = jnp.array(KNOTS)

@@ -37,13 +37,27 @@ class Kernel(NamedTuple):
 
 
 class Training(NamedTuple):
-    """The constants of an expert's regression."""
+    """The constants of an [expert's regression](model.md#experts).
+
+    With u = kernel_scale·(x - x'), an expert's kernel is exp(-‖u‖₁) or (1 + 5‖u‖²)^-0.1.
+
+    Attributes:
+        ridge: What is added to the diagonal of the Gram matrix.
+        kernel_scale: The factor on the difference of two contexts.
+        laplacian_share: The chance that an expert has the first kernel.
+        exploration: The weight that `kernel_ucb` training puts on the standard deviation.
+
+    Examples:
+        >>> bandit = bj.sample_bandit(jax.random.key(0), arms=2)
+        >>> training = bj.Training(laplacian_share=1.0)
+        >>> bool(bj.fit_expert(jax.random.key(1), bandit, 10, training).kernel.laplacian)
+        True
+    """
 
     ridge: float = Design.expert_ridge
     kernel_scale: float = Design.kernel_scale
     laplacian_share: float = Design.laplacian_share
     exploration: float = Design.expert_exploration
-    """The weight that `kernel_ucb` training puts on the standard deviation."""
 
     def draw_kernel(self, key: PRNGKeyArray) -> Kernel:
         return Kernel(
@@ -75,7 +89,24 @@ def fit_expert(
     samples: int = Design.training_samples,
     training: Training = USUAL_TRAINING,
 ) -> Expert:
-    """Fit to one Bernoulli reward of every arm at each of `samples` uniform contexts."""
+    """A `kernel_ridge` expert, fitted to one Bernoulli reward of every arm at uniform contexts.
+
+    Its weights are (Gram + ridge·I)⁻¹(rewards - ½).
+
+    Args:
+        key: The key of its kernel and its samples.
+        bandit: The bandit that it learns from.
+        samples: The number of contexts.
+        training: The constants of the regression.
+
+    Returns:
+        The expert, to hand to `advise`.
+
+    Examples:
+        >>> bandit = bj.sample_bandit(jax.random.key(0), arms=3)
+        >>> bj.fit_expert(jax.random.key(1), bandit, samples=10).weights.shape
+        (10, 3)
+    """
     kernel_key, context_key, reward_key = jax.random.split(key, 3)
     contexts = jax.random.uniform(context_key, (samples, 2))
     draws = jax.random.uniform(reward_key, (samples, len(bandit)))
@@ -107,7 +138,24 @@ def rescaled_expert(
 
 
 def advise(expert: Expert, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
-    """The expert's estimate of every arm's value at each context."""
+    """An expert's advice: its estimate of every arm's value at each context.
+
+    Predictions are mapped so that the smallest and largest fitted training values become 0 and 1,
+    and then clipped. A fit with no spread advises ½.
+
+    Args:
+        expert: From `fit_expert` or `train_expert`.
+        contexts: [points, 2], in the unit square.
+
+    Returns:
+        [points, arms], from 0 to 1.
+
+    Examples:
+        >>> expert = bj.fit_expert(jax.random.key(1), bj.sample_bandit(jax.random.key(0), 3), 10)
+        >>> advice = bj.advise(expert, expert.samples)
+        >>> print(advice.shape, f"{advice.min():.2f} {advice.max():.2f}")
+        (10, 3) 0.00 1.00
+    """
     require_shape("contexts", contexts, None, 2)
     return as_advice(expert, estimate(expert, contexts))
 

@@ -54,7 +54,28 @@ def train_expert(
     samples: int = Design.training_samples,
     training: Training = USUAL_TRAINING,
 ) -> Expert:
-    """Train for arms·samples steps, each pulling the arm with the largest mean + deviation."""
+    """A `kernel_ucb` expert, trained one pull at a time.
+
+    Each step pulls the arm with the largest posterior mean + exploration·σ at a uniform context,
+    and only that arm's model learns.
+
+    Args:
+        key: The key of its kernel and its samples.
+        bandit: The bandit that it learns from.
+        samples: It trains for this many steps times the number of arms.
+        training: The constants of the regression.
+
+    Returns:
+        The expert, to hand to `advise`.
+
+    Examples:
+        >>> bandit = bj.sample_bandit(jax.random.key(0), arms=3)
+        >>> bj.train_expert(jax.random.key(1), bandit, samples=4).pulls.shape
+        (12,)
+
+    References:
+        Abels et al., *Dealing with Expert Bias in Collective Decision-Making*, section 4.
+    """
     arms = len(bandit)
     kernel_key, context_key, reward_key, tie_key = jax.random.split(key, 4)
     kernel = training.draw_kernel(kernel_key)

@@ -15,17 +15,44 @@ Bandit = Float[Array, "arms 2 grid grid"]
 
 
 def sample_bandit(key: PRNGKeyArray, arms: int, grid: int = Design.grid) -> Bandit:
-    """A bandit with uniformly random gradients."""
+    """A [Perlin bandit](model.md#bandits) with uniformly random gradients.
+
+    Args:
+        key: The key of the gradients.
+        arms: The number of landscapes.
+        grid: The grid points along each side of the unit square, at least 2.
+
+    Returns:
+        [arms, 2, grid, grid]: a unit gradient at each point. Its negative has the values 1 - f.
+
+    Examples:
+        >>> bj.sample_bandit(jax.random.key(0), arms=3).shape
+        (3, 2, 5, 5)
+    """
     require(grid >= 2, "grid", grid, "at least 2")
     angles = jax.random.uniform(key, (arms, grid, grid), maxval=2 * math.pi)
     return jnp.stack([jnp.cos(angles), jnp.sin(angles)], 1)
 
 
 def arm_values(bandit: Bandit, contexts: Float[Array, "points 2"]) -> Float[Array, "points arms"]:
-    """Every arm's expected reward at each context.
+    """Every arm's expected reward at each context. Differentiable.
 
-    The noise is linear in the gradients, so bandits mapped over the same contexts share one basis
-    and cost one matrix product.
+    f(x) = S(½ + n(x)/√2), with n the Perlin noise and S the smoothstep of degree 13. The noise is
+    linear in the gradients, so bandits mapped over the same contexts share one basis and cost one
+    matrix product.
+
+    Args:
+        bandit: As from `sample_bandit`.
+        contexts: [points, 2], in the unit square.
+
+    Returns:
+        [points, arms], from 0 to 1.
+
+    Examples:
+        >>> bandit = bj.sample_bandit(jax.random.key(0), arms=3)
+        >>> values = bj.arm_values(bandit, jnp.array([[0.25, 0.5]]))  # no noise at a grid point
+        >>> [f"{x:.2f}" for x in values[0]]
+        ['0.50', '0.50', '0.50']
     """
     grid = bandit.shape[-1]
     require_shape("bandit", bandit, None, 2, grid, grid)
@@ -62,9 +89,23 @@ def shared_form(
     function: Callable[[Float[Array, "points 2"]], Float[Array, "points ... 1"]],
     contexts: Float[Array, "steps 2*arms"],
 ) -> Float[Array, "steps ... arms"]:
-    """Appendix C's reduction: read one landscape, with a context per arm, as a shared context.
+    """Reduce the disjoint formulation, one landscape with a context per arm, to a shared context.
 
     The shared context joins the arms' own, and arm k applies `function` to its part of it.
+
+    Args:
+        function: Maps [points, 2] contexts to [points, ..., 1] values.
+        contexts: [steps, 2·arms].
+
+    Returns:
+        [steps, ..., arms].
+
+    Examples:
+        >>> bj.shared_form(lambda x: x[:, :1], jnp.array([[0.25, 0.0, 0.75, 1.0]])).tolist()
+        [[0.25, 0.75]]
+
+    References:
+        Abels et al., *Dealing with Expert Bias in Collective Decision-Making*, Appendix C.
     """
     require_shape("contexts", contexts, None, contexts.shape[-1] // 2 * 2)
     flat = function(contexts.reshape(-1, 2))

@@ -46,6 +46,7 @@ class Perlin(Design, StagedWorld):
 
     A subclass may replace `sample_truth`, `bias` or `train`, or change the block that
     `super().rounds` returns. Its state has the fields `key`, `truth`, `biased` and `models`.
+    Fields that are not listed here are the [keys](configuration.md#cdm) of the same names.
 
     Attributes:
         delta: The bias Δ, from 0 to 1. If it is `None`, a sweep plays every value of the key
@@ -57,8 +58,6 @@ class Perlin(Design, StagedWorld):
         show_context: Whether rounds have the context: 2 coordinates, or 2 for each arm in the
             disjoint formulation.
         experts_at_once: How many `kernel_ucb` experts train together: more is faster on a GPU.
-
-    Its other fields are the [keys](configuration.md#cdm) of the same names.
 
     Examples:
         >>> world = bj.Perlin(experts=2, expert_distances=[0.0, 1.0], expert_model="oracle")
