@@ -1,3 +1,4 @@
+import doctest
 import os
 import re
 import shutil
@@ -5,20 +6,42 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
+import jax.numpy as jnp
+import numpy as np
 import pytest
 
 import bandits_jax as bj
-from scripts.config_reference import reference
+from scripts import api_reference, config_reference
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_references_are_complete():
-    assert (ROOT / "docs" / "configuration.md").read_text("utf-8") == reference() + "\n"
-    api = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in bj.__all__ if not re.search(rf"`{name}\b", api)] == []
+@pytest.mark.parametrize(
+    ("page", "script"), [("api.md", api_reference), ("configuration.md", config_reference)]
+)
+def test_the_references_are_not_stale(page, script):
+    assert (ROOT / "docs" / page).read_text("utf-8") == script.reference() + "\n"
+
+
+def test_every_public_name_has_an_example():
     assert all(callable(getattr(bj, name)) for name in bj.__all__)
+    # Not `inspect.getdoc`, which would take a base class's.
+    docstrings = {name: getattr(bj, name).__doc__ or "" for name in bj.__all__}
+    lacking = {name for name, text in docstrings.items() if not re.search(r"Examples:\s+>>>", text)}
+    assert lacking <= {"PooledCMAB"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", bj.__all__)
+def test_docstring_examples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"bj": bj, "jax": jax, "jnp": jnp, "np": np}
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+    for test in doctest.DocTestFinder().find(getattr(bj, name), name, globs=names):
+        report = []
+        assert not runner.run(test, out=report.append).failed, "".join(report)
 
 
 def test_links_lead_somewhere():
