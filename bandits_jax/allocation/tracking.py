@@ -1,7 +1,7 @@
 """Planning an allocation, tracking it and forcing pulls. Ties are broken at random."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Int
+from jaxtyping import Array, Bool, Int
 
 from bandits_jax.allocation.objective import Arms
 from bandits_jax.allocation.protocol import Goal, View
@@ -18,7 +18,7 @@ def lag(view: View, allocation: Arms) -> Arms:
     return allocation - view.pulls / (view.step - 1)
 
 
-def forced(view: View, goal: Goal, scores: Arms) -> Int[Array, ""]:
+def forced(view: View, goal: Goal, scores: Arms | Bool[Array, " arms"]) -> Int[Array, ""]:
     """The best-scoring arm, unless the least pulled one has under eta·√t pulls."""
     starved = view.pulls.min() ** 2 < goal.eta**2 * view.step
     return any_best(jnp.where(starved, -view.pulls, scores), view.uniform)

@@ -33,7 +33,7 @@ def sum_rows(*factors: Float[Array, "rows ..."]) -> Float[Array, "..."]:
 
 
 @functools.partial(by_device, cpu=sums.sum_last)
-def sum_last(x: Float[Array, "... n"]) -> Float[Array, "..."]:
+def sum_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
     return x.sum(-1)
 
 

@@ -99,7 +99,8 @@ def first_states(problem: Problem, learners: Learners, saved: dict[str, Any] | N
 def with_queues(
     learners: Learners, feedback: Feedback, memory: Memory, shapes: Round, moment: Moment
 ) -> Memory:
-    round, moment = jax.tree.map(jnp.zeros_like, (_numbered(shapes, moment.step), moment))
+    round, moment = jax.tree.map(jnp.zeros_like, (shapes, moment))
+    round = _numbered(round, moment.step)
 
     def empty_queue(label: str, learner: Learner, state: Any, noise: Any) -> Any:
         require_fit_for_delay(learner, round, f"learner {label!r}")

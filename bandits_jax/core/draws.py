@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped, UInt32
 
 from bandits_jax.backend import elementwise, stored
 
@@ -27,7 +27,7 @@ def subkey(key: PRNGKeyArray, name: str) -> PRNGKeyArray:
     return jax.random.fold_in(key, zlib.crc32(name.encode()) >> 1)
 
 
-def keys_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> PRNGKeyArray:
+def keys_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> Shaped[PRNGKeyArray, " n"]:
     """One key for each step, seed or expert, unaffected by which others are asked for.
 
     Args:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import numbers
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,8 @@ from bandits_jax.core.algorithm import Algorithm
 from bandits_jax.core.policies import greedy
 from bandits_jax.core.totals import Total
 from bandits_jax.errors import require, require_shape
+
+Confidence = Float[ArrayLike, "*steps rows"] | Float[ArrayLike, "*steps rows #arms"]
 
 
 @jax.tree_util.register_static
@@ -92,13 +94,13 @@ class Round:
     def of(
         cls,
         problem: Problem,
-        advice: Float[ArrayLike, "rows arms"],
-        present: Bool[ArrayLike, " rows"] | None = None,
-        confidence: Float[ArrayLike, "rows *arms"] | None = None,
-        ids: Int[ArrayLike, " rows"] | None = None,
+        advice: Float[ArrayLike, "*steps rows arms"],
+        present: Bool[ArrayLike, "*steps rows"] | None = None,
+        confidence: Confidence | None = None,
+        ids: Int[ArrayLike, "*steps rows"] | None = None,
         context: Float[ArrayLike, "..."] | None = None,
-        step: Int[ArrayLike, ""] | None = None,
-    ) -> Self:
+        step: Int[ArrayLike, " *steps"] | None = None,
+    ) -> "Round":
         """A round in which absent experts' rows hold neutral advice and confidence.
 
         With a first axis of steps on every array, it is a block of rounds.
@@ -120,7 +122,7 @@ class Round:
         return cls(problem, advice, mask, trust, ids, context, step)
 
     @classmethod
-    def blank(cls, problem: Problem) -> Self:
+    def blank(cls, problem: Problem) -> "Round":
         """A round of zeros, with every part that `problem` promises."""
         advice, shape = jnp.zeros((problem.rows, problem.arms)), problem.context_shape
         return cls(
@@ -171,7 +173,9 @@ class Round:
         return per_expert if self.ids is None else per_expert[self.ids]
 
     def add(
-        self, per_expert: Float[Array, "experts ..."], per_row: Float[ArrayLike, "rows ..."]
+        self,
+        per_expert: Float[Array, "experts ..."],
+        per_row: Float[ArrayLike, "rows ..."] | Float[ArrayLike, ""],
     ) -> Float[Array, "experts ..."]:
         """Add each present row's amount to its expert's entry."""
         if jnp.ndim(per_row):

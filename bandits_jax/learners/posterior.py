@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from bandits_jax.backend import (
     matmul,
@@ -66,7 +66,7 @@ def prior(
     return start._replace(deferred=deferred, waiting=jnp.int32(0))
 
 
-def ridge_prior(features: int, ridge: float, steps: int) -> Posterior:
+def ridge_prior(features: int, ridge: Float[ArrayLike, ""], steps: int) -> Posterior:
     return prior(jnp.zeros(features), jnp.eye(features) / jnp.sqrt(ridge), steps)
 
 

@@ -27,7 +27,7 @@ def rotate(bandit: Bandit, cauchy: Float[Array, "arms grid grid"], rho: Scalar) 
     return (cos * gradients + sin * turned).reshape(bandit.shape)
 
 
-def midpoints(side: int) -> Float[Array, "side*side 2"]:
+def midpoints(side: int) -> Float[Array, "{side}*{side} 2"]:
     """The centres of a grid of squares on the unit square; the second coordinate runs fastest."""
     line = (jnp.arange(side) + 0.5) / side
     return jnp.stack([jnp.repeat(line, side), jnp.tile(line, side)], -1)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import matmul, solve_lower, sum_rows
 from bandits_jax.core.policies import race, race_noise
@@ -91,7 +91,7 @@ def train_on_draws(
     contexts: Float[Array, "steps 2"],
     outcomes: Float[Array, "steps arms"],
     ties: Float[Array, "steps arms"],
-    exploration: float = Design.expert_exploration,
+    exploration: Float[ArrayLike, ""] = Design.expert_exploration,
 ) -> Expert:
     steps, arms = outcomes.shape
     block = max(size for size in range(1, 101) if steps % size == 0)
@@ -178,7 +178,7 @@ def _pull_block(
     room: Int[Array, " arms"],
     outcomes: Float[Array, "block arms"],
     ties: Float[Array, "block arms"],
-    exploration: float,
+    exploration: Float[ArrayLike, ""],
 ) -> Int[Array, " block"]:
     arms, block = means.shape
     prior = kernel.between(points, points)

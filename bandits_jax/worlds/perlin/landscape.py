@@ -87,8 +87,8 @@ def smoothstep(t: Float[Array, "..."]) -> Float[Array, "..."]:
 
 def shared_form(
     function: Callable[[Float[Array, "points 2"]], Float[Array, "points ... 1"]],
-    contexts: Float[Array, "steps 2*arms"],
-) -> Float[Array, "steps ... arms"]:
+    contexts: Float[Array, "steps coordinates"],
+) -> Float[Array, "steps ... coordinates//2"]:
     """Reduce the disjoint formulation, one landscape with a context per arm, to a shared context.
 
     The shared context joins the arms' own, and arm k applies `function` to its part of it.
