@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped, UInt32
 
 from bandits_jax.backend import elementwise, stored, sum_rows
 
@@ -15,12 +15,32 @@ FEW_RANKS = 64  # up to here, comparing all pairs is quicker than sorting
 
 
 def subkey(key: PRNGKeyArray, name: str) -> PRNGKeyArray:
-    """The key for one named purpose, unaffected by which other purposes exist."""
+    """The key for one named purpose, unaffected by which other purposes exist.
+
+    Args:
+        key: The key to derive it from.
+        name: The purpose.
+
+    Examples:
+        >>> key = jax.random.key(0)
+        >>> [bool(bj.subkey(key, name) == bj.subkey(key, "luck")) for name in ("luck", "truth")]
+        [True, False]
+    """
     return jax.random.fold_in(key, zlib.crc32(name.encode()) >> 1)
 
 
-def keys_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> PRNGKeyArray:
-    """One key for each step, seed or expert in `indices`."""
+def keys_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> Shaped[PRNGKeyArray, " n"]:
+    """One key for each step, seed or expert, unaffected by which others are asked for.
+
+    Args:
+        key: The key to fold each index into.
+        indices: [n]: their numbers.
+
+    Examples:
+        >>> key = jax.random.key(0)
+        >>> (bj.keys_at(key, jnp.arange(3)) == bj.keys_at(key, jnp.array([2]))).tolist()
+        [False, False, True]
+    """
     return jax.vmap(jax.random.fold_in, (None, 0))(key, indices)
 
 

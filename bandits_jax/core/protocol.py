@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import numbers
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,8 @@ from bandits_jax.core.policies import greedy
 from bandits_jax.core.regions import Regions
 from bandits_jax.core.totals import Total
 from bandits_jax.errors import require, require_shape
+
+Confidence = Float[ArrayLike, "*steps rows"] | Float[ArrayLike, "*steps rows #arms"]
 
 
 @jax.tree_util.register_static
@@ -99,13 +101,13 @@ class Round:
     def of(
         cls,
         problem: Problem,
-        advice: Float[ArrayLike, "rows arms"],
-        present: Bool[ArrayLike, " rows"] | None = None,
-        confidence: Float[ArrayLike, "rows *arms"] | None = None,
-        ids: Int[ArrayLike, " rows"] | None = None,
+        advice: Float[ArrayLike, "*steps rows arms"],
+        present: Bool[ArrayLike, "*steps rows"] | None = None,
+        confidence: Confidence | None = None,
+        ids: Int[ArrayLike, "*steps rows"] | None = None,
         context: Float[ArrayLike, "..."] | None = None,
-        step: Int[ArrayLike, ""] | None = None,
-    ) -> Self:
+        step: Int[ArrayLike, " *steps"] | None = None,
+    ) -> "Round":
         """A round in which absent experts' rows hold neutral advice and confidence.
 
         With a first axis of steps on every array, it is a block of rounds.
@@ -127,7 +129,7 @@ class Round:
         return cls(problem, advice, mask, trust, ids, context, step)
 
     @classmethod
-    def blank(cls, problem: Problem) -> Self:
+    def blank(cls, problem: Problem) -> "Round":
         """A round of zeros, with every part that `problem` promises."""
         advice, shape = jnp.zeros((problem.rows, problem.arms)), problem.context_shape
         return cls(
@@ -178,7 +180,9 @@ class Round:
         return per_expert if self.ids is None else per_expert[self.ids]
 
     def add(
-        self, per_expert: Float[Array, "experts ..."], per_row: Float[ArrayLike, "rows ..."]
+        self,
+        per_expert: Float[Array, "experts ..."],
+        per_row: Float[ArrayLike, "rows ..."] | Float[ArrayLike, ""],
     ) -> Float[Array, "experts ..."]:
         """Add each present row's amount to its expert's entry."""
         if jnp.ndim(per_row):
@@ -236,7 +240,8 @@ class Decided(NamedTuple):
 class Learner(Algorithm):
     """A way of combining advice, written for one run. Only `act` is required.
 
-    A subclass is a frozen dataclass and a pytree, whose fields are its hyperparameters.
+    A subclass is a frozen dataclass and a pytree, whose fields are its hyperparameters. The library
+    guide has the [protocol](library.md#the-protocol).
 
     Examples:
         >>> class FirstExpert(bj.Learner):

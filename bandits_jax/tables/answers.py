@@ -58,6 +58,7 @@ def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Pane
     at = truth.index.to_frame()
     rewards[places[0].get_indexer(at.task), places[2].get_indexer(at.arm)] = truth
 
+    layout["rewards"] = rewards
     categories: tuple[int, ...] = ()
     if settings.context:
         layout["context"], categories, kinds = read_context(table, settings, rows.task, tasks)
@@ -75,7 +76,7 @@ def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Pane
         *(f"  {note}" for note in (*remarks, *table.notes)),
     ]
     return Panel(
-        Tasks(**layout | {"rewards": rewards}),
+        Tasks(**layout),
         tasks,
         experts,
         list(arms.values()),

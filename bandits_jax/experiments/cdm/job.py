@@ -42,7 +42,26 @@ TAKEN = {
 def run_cdm(
     learners: LearnerChoice = None, *, out: Out = None, progress: bool = False, **settings: Any
 ) -> xr.Dataset:
-    """Run `bandits-jax cdm` with its keys as arguments. With `out`, save there and resume."""
+    """Run the [expert-bias experiment](model.md), as `bandits-jax cdm` does.
+
+    Args:
+        learners: A list of built-in names, or a dict from labels to names, learners or Hydra
+            configs. `None` is the default set.
+        out: A folder to save in, and to resume from.
+        progress: Whether to show a progress bar.
+        **settings: The command's [keys](configuration.md). `world` may be a `World`.
+
+    Returns:
+        The [results](sweeps.md#the-results-format-version-1).
+
+    Examples:
+        >>> results = bj.run_cdm(["wmv"], expert_model="oracle", deltas=[0, 1], steps=20, seeds=2)
+        >>> [f"{abs(x):.2f}" for x in results.scaled_reward.sel(learner="wmv").mean("seed").values]
+        ['1.00', '0.00']
+
+    References:
+        Abels, Lenaerts, Trianni and Nowé, *Dealing with Expert Bias in Collective Decision-Making*.
+    """
     return run_job(cdm_job(CdmSettings.parse(settings), learners), out, progress)
 
 
@@ -62,17 +81,17 @@ def cdm_job(settings: CdmSettings, learners: LearnerChoice) -> Job:
         block=block_steps(problem, cases, Machine.find(settings), scratch),
     )
     shown = conditions.shown(problem)
-    round = choice.round_shapes
+    seen = choice.round_shapes
     if (
-        round.confidence is not None
+        seen.confidence is not None
         and settings.confidence == "none"
         and "confidence" in settings.model_fields_set
     ):
         raise InputError(
             "confidence=none cannot take away this world's own confidence: leave it out"
         )
-    confident = settings.confidence != "none" or round.confidence is not None
-    probe = learner_probe(shown, confident, absences=round.mask is not None)
+    confident = settings.confidence != "none" or seen.confidence is not None
+    probe = learner_probe(shown, confident, absences=seen.mask is not None)
     learners = usual_learners(choice.world) if learners is None else learners
     lineup = make_lineup(EXPERIMENT.name, learners, shown, probe)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import matmul, solve_lower, sum_rows
 from bandits_jax.core.policies import race, race_noise
@@ -54,7 +54,28 @@ def train_expert(
     samples: int = Design.training_samples,
     training: Training = USUAL_TRAINING,
 ) -> Expert:
-    """Train for arms·samples steps, each pulling the arm with the largest mean + deviation."""
+    """A `kernel_ucb` expert, trained one pull at a time.
+
+    Each step pulls the arm with the largest posterior mean + exploration·σ at a uniform context,
+    and only that arm's model learns.
+
+    Args:
+        key: The key of its kernel and its samples.
+        bandit: The bandit that it learns from.
+        samples: It trains for this many steps times the number of arms.
+        training: The constants of the regression.
+
+    Returns:
+        The expert, to hand to `advise`.
+
+    Examples:
+        >>> bandit = bj.sample_bandit(jax.random.key(0), arms=3)
+        >>> bj.train_expert(jax.random.key(1), bandit, samples=4).pulls.shape
+        (12,)
+
+    References:
+        Abels et al., *Dealing with Expert Bias in Collective Decision-Making*, section 4.
+    """
     arms = len(bandit)
     kernel_key, context_key, reward_key, tie_key = jax.random.split(key, 4)
     kernel = training.draw_kernel(kernel_key)
@@ -70,7 +91,7 @@ def train_on_draws(
     contexts: Float[Array, "steps 2"],
     outcomes: Float[Array, "steps arms"],
     ties: Float[Array, "steps arms"],
-    exploration: float = Design.expert_exploration,
+    exploration: Float[ArrayLike, ""] = Design.expert_exploration,
 ) -> Expert:
     steps, arms = outcomes.shape
     block = max(size for size in range(1, 101) if steps % size == 0)
@@ -157,7 +178,7 @@ def _pull_block(
     room: Int[Array, " arms"],
     outcomes: Float[Array, "block arms"],
     ties: Float[Array, "block arms"],
-    exploration: float,
+    exploration: Float[ArrayLike, ""],
 ) -> Int[Array, " block"]:
     arms, block = means.shape
     prior = kernel.between(points, points)
