@@ -10,34 +10,35 @@ import bandits_jax as bj
 from benchmarks.timing import show
 
 CONFIGURATIONS = ("homogeneous", "heterogeneous", "polarized")
-GRID = list(itertools.product((4, 32), (4, 32)))
-SIXTHS, BETWEEN = np.linspace(0, 1, 7), [0.05, 0.25, 0.45, 0.55, 0.75, 0.95]
-CASES: dict[str, tuple[list[tuple[int, int]], dict[str, Any]]] = {
-    "4 or 32 arms and experts, Δ in sixths": (GRID, {"deltas": SIXTHS}),
-    "The same sizes, other Δ": (GRID, {"deltas": BETWEEN, "seeds": 64}),
-    "Sizes 2×2, 7×50, 100×3 and 10×10": (
-        [(2, 2), (7, 50), (100, 3), (10, 10)],
-        {"deltas": SIXTHS, "seeds": 64},
-    ),
-    "100 steps, 4×4 and 10×10": ([(4, 4), (10, 10)], {"deltas": SIXTHS, "steps": 100}),
-    "10,000 steps, 4×4 and 10×10": (
-        [(4, 4), (10, 10)],
-        {"deltas": SIXTHS, "steps": 10_000, "seeds": 32},
-    ),
+Size = tuple[int, int, int]
+"""Arms, experts and steps."""
+GRID = list(itertools.product((4, 32), (4, 32), [1000]))
+CASES: dict[str, tuple[list[Size], int]] = {
+    "4 or 32 arms and experts": (GRID, 128),
+    "100 steps, 4×4 and 10×10": ([(4, 4, 100), (10, 10, 100)], 512),
+    "Odd sizes, 400 to 2500 steps": ([(3, 7, 400), (7, 50, 700), (13, 5, 2500), (50, 3, 1500)], 64),
+    "10,000 steps, 4×4 and 10×10": ([(4, 4, 10_000), (10, 10, 10_000)], 16),
 }
 
 
-def measure(sizes: list[tuple[int, int]], keys: dict[str, Any]) -> dict[str, Any]:
-    keys = {"seeds": 128, "root_seed": 2024, "linear_oracle": True, "curve_points": 1} | keys
+def measure(sizes: list[Size], seeds: int) -> dict[str, Any]:
+    keys: dict[str, Any] = {
+        "seeds": seeds,
+        "root_seed": 2024,
+        "linear_oracle": True,
+        "curve_points": 1,
+    }
     runs = [
         bj.run_cdm(
             ["wmv", "meta_cmab", "pooled_cmab"],
             arms=arms,
             experts=experts,
+            steps=steps,
+            deltas=np.linspace(0, 1, 7),
             configuration=name,
             **keys,
         )
-        for (arms, experts), name in itertools.product(sizes, CONFIGURATIONS)
+        for (arms, experts, steps), name in itertools.product(sizes, CONFIGURATIONS)
     ]
     means = xr.concat([x.scaled_reward.mean("seed") for x in runs], "cell").to_dataset("learner")
     ours, theirs = (
@@ -46,7 +47,7 @@ def measure(sizes: list[tuple[int, int]], keys: dict[str, Any]) -> dict[str, Any
     lead = means.pooled_cmab - np.maximum(means.wmv, means.meta_cmab)
     return {
         "cells": lead.size,
-        "seeds": keys["seeds"],
+        "seeds": seeds,
         "gap": f"{ours:.4f}",
         "meta_cmab's gap": f"{theirs:.4f}",
         "ratio": f"{ours / theirs:.2f}",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bandits_jax import catalog
+from bandits_jax.benchmark.agreement import world_rows
 from bandits_jax.benchmark.timing import PAPER, SHAPES, isolated, time_job
 from benchmarks import baselines
 from benchmarks.timing import best_seconds, show
@@ -65,7 +66,9 @@ def options() -> None:
 
 
 def learners() -> None:
-    names = ["meta_cmab", *(x for x in catalog.learner_configs("cdm") if x != "meta_cmab")]
+    # Those of the later studies are timed in their own worlds, by `benchmarks.worlds`.
+    later = set(world_rows().learner) - {"wmv"}
+    names = ["meta_cmab", *(x for x in catalog.learner_configs("cdm") if x not in later)]
     _costs(
         "Each learner alone, as multiples of meta_cmab's cost",
         {x: {"learners": [x]} for x in names},

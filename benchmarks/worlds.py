@@ -1,5 +1,7 @@
 """`python -m benchmarks.worlds`: the later studies' learners against their reference figures."""
 
+import functools
+import math
 import sys
 from typing import Any
 
@@ -7,13 +9,15 @@ import bandits_jax as bj
 from bandits_jax.benchmark.agreement import judge_world, world_case, world_rows
 from benchmarks.timing import show
 
-SEEDS = 256
+SEEDS, SECONDS = 256, 1.5
 
 
 def measure(row: dict[str, Any]) -> dict[str, Any]:
     learners, keys = world_case(row)
-    runs = [bj.run_cdm(learners, **keys, seeds=SEEDS, curve_points=1) for _ in range(2)]
-    seconds, verdict = min(x.run_seconds for x in runs) / SEEDS, judge_world(runs[0], row)
+    run = functools.partial(bj.run_cdm, learners, **keys, curve_points=1)
+    first = run(seeds=SEEDS)
+    seeds = SEEDS * math.ceil(SECONDS / first.run_seconds)
+    seconds, verdict = run(seeds=seeds).run_seconds / seeds, judge_world(first, row)
     return {
         "world": row["options"].replace("world.", "").removeprefix("world="),
         "learner": f"{row['learner']} {row['learner_options']}".strip(),

@@ -7,7 +7,7 @@ import bandits_jax as bj
 
 
 class Turncoats(bj.Perlin):
-    """The first half of the experts invert their advice after the share `at` of the run."""
+    """The first half of the experts invert their advice once this share of the run is over."""
 
     at: float = 0.5
 

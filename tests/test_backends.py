@@ -1,5 +1,6 @@
 """The `cpu` and `gpu` forms must compute what `reference` does. A CPU emulates the `gpu` form."""
 
+import dataclasses
 import functools
 import logging
 
@@ -17,7 +18,7 @@ from bandits_jax.backend.gpu import loop as gpu_loop
 from bandits_jax.learners.posterior import DEFER_ABOVE
 from tests import agreement
 from tests.test_cdm import COMBINATIONS, PAPER
-from tests.test_learners import KEY, LEARNERS, random_tasks
+from tests.test_learners import GENERAL, KEY, LATER, LEARNERS, WITH_CONTEXT, random_tasks
 
 RNG = np.random.default_rng(0)
 TABLE = RNG.random(100)
@@ -208,13 +209,21 @@ def slow(*values):
 
 
 @pytest.mark.parametrize(
-    ("arms", "experts", "extras"),
-    [slow(3, 5, ""), slow(12, 10, ""), slow(2, 2, "absent confident"), slow(5, 9, "absent ids")],
+    ("names", "arms", "experts", "extras"),
+    [
+        slow(GENERAL, 3, 5, ""),
+        slow(GENERAL, 12, 10, ""),
+        slow(GENERAL, 2, 2, "absent confident"),
+        slow(GENERAL, 5, 9, "absent ids"),
+        slow(LATER, 3, 5, "absent"),
+        slow([*WITH_CONTEXT, "pooled_cmab"], 3, 5, "context"),
+    ],
 )
-def test_every_learner_plays_alike_in_every_form(arms, experts, extras, fallbacks):
+def test_every_learner_plays_alike_in_every_form(names, arms, experts, extras, fallbacks):
     rng, rows = np.random.default_rng(1), 4 if "ids" in extras else experts
     tasks = random_tasks(30, rows, arms)._replace(
         present=rng.random((30, rows)) < 0.8 if "absent" in extras else None,
+        context=rng.random((30, 2)) if "context" in extras else None,
         confidence=rng.random((30, rows, arms)) if "confident" in extras else None,
         ids=np.array([rng.permutation(experts)[:rows] for _ in range(30)])
         if "ids" in extras
@@ -223,11 +232,14 @@ def test_every_learner_plays_alike_in_every_form(arms, experts, extras, fallback
     problem = bj.Problem(
         arms, experts, 30, 0.5, 0.5, "confident" in extras, rows if "ids" in extras else None
     )
-    play = jax.vmap(lambda key: bj.play_tasks(key, problem, LEARNERS, tasks, block=13).earned)
+    if "context" in extras:
+        problem = dataclasses.replace(problem, context_shape=(2,))
+    learners = {name: LEARNERS[name] for name in names}
+    play = jax.vmap(lambda key: bj.play_tasks(key, problem, learners, tasks, block=13).earned)
     expected = in_form("reference", play, jax.random.split(KEY, 3))
     for form in ("cpu", "gpu"):
         assert_close(in_form(form, play, jax.random.split(KEY, 3)), expected, 1e-4)
-    assert not fallbacks()
+    assert bool(fallbacks()) == ("context" in extras)
 
 
 def test_the_gpu_form_plays_the_papers_learners_as_the_reference_does(fallbacks):

@@ -72,6 +72,7 @@ def test_pooled_cmab_keeps_up_with_the_better_of_the_vote_and_meta_cmab(results)
     assert gain["mean"].sel(delta=0.5) > -0.005
 
 
+@pytest.mark.slow
 def test_a_seed_does_not_depend_on_its_company(results):
     keys = {"configuration": "heterogeneous", "deltas": 0.5, "steps": 250, "curve_points": 40}
     alone = bj.run_cdm(["exp4p", "meta_mab"], seeds=3, first_seed=37, devices=1, **keys)
@@ -80,6 +81,7 @@ def test_a_seed_does_not_depend_on_its_company(results):
 
 
 @pytest.mark.parametrize("steps", [5, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_oracle_experts_with_hindsight_give_the_vote_everything(steps):
     keys = {"expert_model": "oracle", "confidence": "hindsight", "deltas": [0, 1], "seeds": 40}
     results = bj.run_cdm(PAPER, steps=steps, **keys)
@@ -102,6 +104,7 @@ def test_one_expert_one_seed_one_step():
     assert bj.summarize(results)["sem"].isna().all()
 
 
+@pytest.mark.slow
 def test_device_memory_is_level_in_the_steps():
     def memory(steps):
         scenario = bj.Scenario(steps=steps, bin_width=steps // 1000, expert_model="oracle")
@@ -174,7 +177,7 @@ def test_the_whole_kernel_runs_with_x64_on():
         ({"learners": {"x": bj.Exp4P(p_min=0.3)}}, "learners.x.p_min"),
         ({"learners": {"x": bj.SquareCB(bj.Logistic(-1.0))}}, "learners.x.*learning_rate"),
         ({"learners": {"random": bj.WMV()}}, "learners=random"),
-        ({"learners": ["ucb"]}, "'ucb'.*Allowed: exp4ix"),
+        ({"learners": ["ucb"]}, "'ucb'.*Allowed: corral"),
         ({"experts": 4096, "arms": 1024, "memory_gb": 2}, r"needs about \d+.* GB.*lower experts"),
         ({"seeds": 2_000_000_000}, "results need.*lower seeds"),
     ],

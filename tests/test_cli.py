@@ -37,7 +37,7 @@ def test_a_multirun_names_its_folders_and_plots(cli, tmp_path):
         ("arms=0", "arms=0: Input should be greater than or equal to 2"),
         ("deltas=[1.5]", "deltas=[1.5]: Input should be less than or equal to 1"),
         ("configuration=polarised", "'homogeneous', 'heterogeneous' or 'polarized'"),
-        ("learners=[nope]", "learners 'nope'. Allowed: exp4ix,"),
+        ("learners=[nope]", "learners 'nope'. Allowed: corral"),
         ("+seedz=3", "'seedz'. Did you mean seeds?"),
         ("arms=4,32", "add -m"),
         ("arms", "arms"),

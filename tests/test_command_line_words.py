@@ -111,6 +111,7 @@ def test_a_malformed_value_is_named(word, message):
         parsed(word)
 
 
+@pytest.mark.slow
 def test_a_header_with_brackets_names_a_column(cli, tmp_path):
     (tmp_path / "a.csv").write_text("Item (id),worker,label,gold\n1,w,a,a\n2,w,a,b\n")
     done = cli("replay", "table=a.csv", "task=Item (id)", "learners=wmv", "seeds=2", "out=x")

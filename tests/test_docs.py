@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
+from bandits_jax import catalog
 from scripts import api_reference, config_reference
 
 ROOT = Path(__file__).parent.parent
@@ -30,7 +31,7 @@ def test_every_public_name_has_an_example():
     # Not `inspect.getdoc`, which would take a base class's.
     docstrings = {name: getattr(bj, name).__doc__ or "" for name in bj.__all__}
     lacking = {name for name, text in docstrings.items() if not re.search(r"Examples:\s+>>>", text)}
-    assert lacking <= {"PooledCMAB"}
+    assert not lacking
 
 
 @pytest.mark.slow
@@ -42,6 +43,13 @@ def test_docstring_examples_run(name, tmp_path, monkeypatch):
     for test in doctest.DocTestFinder().find(getattr(bj, name), name, globs=names):
         report = []
         assert not runner.run(test, out=report.append).failed, "".join(report)
+
+
+def test_the_leaderboard_has_every_learner_and_world():
+    lines = (ROOT / "docs" / "leaderboard.md").read_text("utf-8").splitlines()
+    header, _, *rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")]
+    assert set(header[1:]) == set(catalog.choices("world"))
+    assert {row[0] for row in rows} >= set(catalog.learner_configs("cdm"))
 
 
 def test_links_lead_somewhere():
@@ -57,7 +65,7 @@ def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     programs = {"sh": "", "python": ""}
     for language, title, code in re.findall(
-        r'```(sh|python)(?: title="(.*)")?\n([^`]*)```', page.read_text("utf-8")
+        r'```(sh|python)(?: title="(.*)")?\n((?s:.*?))```', page.read_text("utf-8")
     ):
         if title:
             (tmp_path / title).write_text(code, "utf-8")

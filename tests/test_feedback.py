@@ -11,6 +11,7 @@ import bandits_jax as bj
 from bandits_jax.allocation.arms import BernoulliArms
 from bandits_jax.core.draws import bits_at, uniform_from
 from bandits_jax.core.memos import stale_parts
+from bandits_jax.core.regions import Regions
 from bandits_jax.learners.posterior import DEFER_ABOVE
 from scripts.own_learner import Perceptron
 from tests.test_learners import LEARNERS, random_tasks
@@ -120,13 +121,15 @@ def test_importance_weights_use_the_probability_of_the_decision(feedback):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", LEARNERS)
 def test_the_scan_equals_single_steps_with_a_queue(name):
-    learner, tasks, problem = LEARNERS[name], random_tasks(40, 5, 3), bj.Problem(3, 5, 40)
+    learner, tasks = LEARNERS[name], random_tasks(40, 5, 3)
+    tasks = tasks._replace(context=np.random.default_rng(0).random((40, 2), np.float32))
+    problem = bj.Problem(3, 5, 40, context_shape=(2,), regions=Regions(4))
     late = functools.partial(bj.play_tasks, feedback=bj.Feedback(delay=6), block=9)
     played = jax.jit(late)(KEY, problem, {name: learner}, tasks)
     decide, learn, state, queue = jax.jit(bj.decide), jax.jit(bj.learn), learner.init(problem), []
     draws = jax.jit(lambda step: bj.step_draws(KEY, learner, problem, step, name))
     for step, (advice, rewards) in enumerate(zip(*tasks[:2], strict=True)):
-        round = bj.Round.of(problem, advice, step=step)
+        round = bj.Round.of(problem, advice, context=tasks.context[step], step=step)
         decision = decide(learner, state, round, draws(step))
         assert played.earned[name][step] == pytest.approx(
             float(decision.probabilities @ rewards), abs=1e-4

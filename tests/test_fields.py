@@ -38,6 +38,7 @@ class Typed(bj.Learner):
         return state
 
 
+@pytest.mark.slow
 def test_optional_integers_and_integer_arrays_keep_their_types_in_a_sweep():
     learners = {
         "both": Typed(np.array([2, 0]), window=[1, None], mode="last"),

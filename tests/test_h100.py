@@ -13,12 +13,13 @@ from bandits_jax.benchmark.timing import PAPER, isolated
 from benchmarks.h100 import compile_for_h100
 from scripts.own_learner import Perceptron
 from scripts.synthetic_table import synthetic_table
+from tests.test_learners import GENERAL, LATER, WITH_CONTEXT
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not importlib.util.find_spec("jax_cuda13_plugin"), reason="no h100 extra"),
 ]
-LEARNERS = {x: x for x in catalog.learner_configs("cdm")} | {"own": Perceptron(rate=[0.1, 1.0])}
+LEARNERS = {x: x for x in GENERAL} | {"own": Perceptron(rate=[0.1, 1.0])}
 ALLOCATORS = list(catalog.learner_configs("tradeoff"))
 KERNEL = "mosaic_gpu"
 
@@ -50,7 +51,10 @@ def largest_array(text):
         (LEARNERS, {"cards": 2}, True),
         (LEARNERS, {"arms": 12, "experts": 20, "steps": 1009, "confidence": "self_reported"}, True),
         (["meta_cmab", "pooled_cmab"], {"experts": 120, "curve_points": 7}, False),
-        (LEARNERS, {"backend": "reference"}, False),
+        (LEARNERS, {"backend": "reference", "delay": 20, "feedback_rate": 0.3}, False),
+        (LATER, {"world": "drifting", "backend": "auto"}, False),
+        ([*WITH_CONTEXT, "pooled_cmab"], {"world": "localized", "backend": "auto"}, False),
+        (None, {"world": "correlated"}, True),
         (PAPER, {"arms": 32, "experts": 32, "formulation": "disjoint"}, True),
         (PAPER, {"confidence": "hindsight", "confidence_noise": [0, 1], "keep_top": 0.5}, True),
         (

@@ -158,7 +158,7 @@ def test_wrapped_learners_and_allocators_count():
             def choose(self, view, goal):
                 return jnp.argmax(view.stds / view.pulls**power), view.level
 
-        return tradeoff_job(TradeoffSettings(), {"x": Mine()}).lineup.fingerprints(True)["x"]
+        return tradeoff_job(TradeoffSettings(), {"x": Mine()}).fingerprints(True)["x"]
 
     one, other = allocator(1.5), allocator(1.0)
     assert one.matches(allocator(1.5)) and not one.matches(other)

@@ -18,7 +18,28 @@ from tests import oracle
 
 LEARNERS = {name: instantiate(config) for name, config in catalog.learner_configs("cdm").items()}
 KEY = jax.random.key(0)
-every_learner = pytest.mark.parametrize("name", LEARNERS)
+WITH_CONTEXT = ["expertise_tree", "expertise_tree_incremental", "nearest_cmab", "region_oracle"]
+LATER = [
+    "corral",
+    "corval",
+    "discounted_ts",
+    "exp4s",
+    "falcon",
+    "forgetting_cmab",
+    "online_cover",
+    "sup_lin_ucb",
+]
+GENERAL = [name for name in LEARNERS if name not in WITH_CONTEXT + LATER]
+QUICK = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
+
+
+def learners_but(*left_out):
+    names = [name for name in LEARNERS if name not in left_out]
+    marked = [pytest.param(x, marks=[] if x in QUICK else pytest.mark.slow) for x in names]
+    return pytest.mark.parametrize("name", marked)
+
+
+every_learner = learners_but()
 
 
 def random_tasks(steps, experts, arms, seed=0):
@@ -147,9 +168,9 @@ def test_a_run_saved_halfway_and_restored_equals_one_played_straight():
         assert name == "wmv" or earned[500:].mean() > 0.52, name
 
 
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"meta_mab", "meta_mab_inverted"}))
+@learners_but("meta_mab", "meta_mab_inverted", "discounted_ts")
 def test_rounds_by_id_play_as_masked_rounds_do(name):
-    """meta-MAB is left out only because its draws go by row; the next test covers it."""
+    """Those left out draw by row; the next test covers that."""
     rng, tasks = np.random.default_rng(2), random_tasks(80, 6, 3)
     ids = np.array([rng.permutation(6)[:4] for _ in range(80)])
     answered, rows, present = (
@@ -165,7 +186,16 @@ def test_rounds_by_id_play_as_masked_rounds_do(name):
     by_id = tasks._replace(advice=tasks.advice[rows, ids], present=answered, ids=ids)
     learner = LEARNERS[name]
     # pooled_cmab scales its prior by the rows in a round: 4 here, 6 when masked.
-    scaled = {"alike_expert_variance": 0.15 * 1.5, "varied_expert_variance": 1.5**0.6}
+    powers = {
+        "alike_expert": 1,
+        "varied_expert": 0.6,
+        "contrast": 1,
+        "expert_on_arm": 1,
+        "moving": 0.6,
+    }
+    scaled = {
+        f"{k}_variance": getattr(bj.PooledCMAB, f"{k}_variance") * 1.5**x for k, x in powers.items()
+    }
     for_masked = dataclasses.replace(learner, **scaled) if name == "pooled_cmab" else learner
     expected = trace(for_masked, bj.Problem(3, 6, 80), masked)[1]
     np.testing.assert_allclose(

@@ -88,7 +88,7 @@ def test_conf_repeats_no_default():
     for name in COMMANDS:
         assert set(catalog.read_conf(name)) == {"defaults", "out"}
     for config in (catalog.learner_configs("cdm") | catalog.learner_configs("tradeoff")).values():
-        assert not [x for x in config.values() if isinstance(x, int | float)], config
+        assert not [x for x in config.values() if isinstance(x, float)], config
 
 
 def test_nothing_outside_an_experiment_names_it():

@@ -23,6 +23,7 @@ def test_a_total_keeps_terms_that_a_plain_sum_drops():
     assert (add_up(1000), add_up(10**7)) == (0, 500)
 
 
+@pytest.mark.slow
 def test_bernoulli_arms_near_one_get_their_shares():
     keys = {"rewards": "bernoulli", "means": [0.99, 0.995], "steps": 600_000, "seeds": 8}
     np.testing.assert_allclose(shares("forcing_balance", **keys), [0.435, 0.565], atol=0.008)
@@ -36,6 +37,7 @@ def test_arms_of_equal_noise_share_equally_at_any_scale(means, std):
     np.testing.assert_allclose(found, 0.5, atol=0.01)
 
 
+@pytest.mark.slow
 def test_outcomes_far_from_the_best_arm_keep_their_spread(tmp_path):
     (tmp_path / "x.csv").write_text("arm,outcome\na,0.01\na,0.03\nb,1000000.01\nb,1000000.03\n")
     found = shares("forcing_balance", outcomes=tmp_path / "x.csv", w=0, steps=2000, seeds=8)
@@ -65,6 +67,7 @@ def test_allocators_see_true_means_and_exact_ties(tmp_path):
     np.testing.assert_allclose(results.allocation.squeeze(), [[0.1, 0.9]] * 4)
 
 
+@pytest.mark.slow
 def test_no_allocator_favours_an_arm_for_its_place():
     keys = {"rewards": "bernoulli", "means": [0.002] * 3, "steps": 2000, "curve_points": 1}
     found = bj.run_tradeoff(seeds=1000, **keys).allocation.squeeze()

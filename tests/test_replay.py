@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import bandits_jax as bj
-from bandits_jax import catalog
 
 RNG = np.random.default_rng(0)
 GOLD = RNG.integers(3, size=150)
@@ -11,7 +10,7 @@ ANSWERS = np.where(
     RNG.random((150, 4)) < [0.9, 0.6, 0.3, 0], GOLD[:, None], RNG.integers(3, size=(150, 4))
 )
 ADVICE, REWARDS = np.eye(3)[ANSWERS], np.eye(3)[GOLD]
-LEARNERS = list(catalog.learner_configs("replay"))
+LEARNERS = ["wmv", "meta_mab", "exp4p", "meta_cmab", "pooled_cmab", "exp4ix_inverted", "lin_ts"]
 
 
 @pytest.fixture(scope="module")

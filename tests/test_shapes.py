@@ -105,7 +105,7 @@ def trace_helpers(key):
 def trace_worlds():
     vote, plain = {"vote": bj.WMV()}, bj.Conditions(block=BLOCK)
     for name in catalog.choices("world"):
-        world = instantiate(catalog.read_conf("world", name), **SIZES, _convert_="all")
+        world = instantiate(catalog.world_config(name), **SIZES, _convert_="all")
         trace(bj.simulate_world, world, vote, plain)
     small = SIZES | {"grid": 6, "training_samples": 8}
     for options in PERLIN_OPTIONS:

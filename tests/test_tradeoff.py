@@ -23,6 +23,7 @@ def test_agrees_with_the_reference_figures():
     assert table[table.used > 1].empty, table[table.used > 1]
 
 
+@pytest.mark.slow
 def test_both_confidence_bound_methods_fail_as_known():
     keys = {"seeds": 256, "curve_points": 10, "save_curves": True}
     optimism = bj.run_tradeoff({"x": bj.NaiveUCB(std_floor=[0.0, 0.01])}, w=0, **keys)
@@ -65,6 +66,7 @@ def test_a_large_offset_changes_only_the_reward():
     np.testing.assert_allclose(near.allocation.mean("seed")[0, :, -1], 0.87, atol=0.04)
 
 
+@pytest.mark.slow
 def test_bernoulli_arms_without_variance_and_a_floor():
     keys = {"rewards": "bernoulli", "means": [0, 0.5, 1], "w": [0, 1], "lambda_min": 0.1}
     results = bj.run_tradeoff(seeds=4, steps=2000, **keys)

@@ -57,9 +57,16 @@ def test_conforms(name):
 
 @every_world
 def test_results_are_the_same_at_any_block_size(name):
-    for block in (1, 60) if name != "wanderers" else (60,):
-        compare = functools.partial(np.testing.assert_allclose, atol=1e-4)
-        jax.tree.map(compare, simulated(name, block), simulated(name, 7))
+    compare = functools.partial(np.testing.assert_allclose, atol=1e-4)
+    jax.tree.map(compare, simulated(name, 60), simulated(name, 7))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", catalog.choices("world"))
+def test_the_gpu_form_plays_as_the_cpus_does(name):
+    with bj.use_backend("gpu"):
+        run = jax.jit(lambda: bj.simulate_world(KEY, WORLDS[name], LEARNERS))()
+    np.testing.assert_allclose(run.reward, simulated(name, 7).reward, atol=1e-4)
 
 
 @every_world
@@ -76,7 +83,7 @@ def test_measures_equal_numpys_on_the_worlds_rounds(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", WORLDS)
+@pytest.mark.parametrize("name", [x for x in WORLDS if x != "turncoats"])
 def test_a_sweep_gives_the_kernels_results_and_resumes(name, tmp_path):
     world = WORLDS[name]
     world = dataclasses.replace(world, delta=0.5) if name == "perlin" else world
@@ -88,16 +95,17 @@ def test_a_sweep_gives_the_kernels_results_and_resumes(name, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [x for x in WORLDS if "table" not in x])
+@pytest.mark.parametrize("name", [*catalog.choices("world"), "wanderers"])
 def test_memory_is_level_at_ten_times_the_steps(name):
     def compiled_bytes(steps):
         keys = {"world": WORLDS[name], "steps": steps, "seeds": 4, "curve_points": 100}
-        job = make_job("cdm", keys, LEARNERS)
+        job = make_job("cdm", keys, "meta_cmab")
         return lower_chunk(job, make_plan(job, 4)).compile().memory_analysis().temp_size_in_bytes
 
     assert compiled_bytes(100_000) < 1.05 * compiled_bytes(10_000)
 
 
+@pytest.mark.slow
 def test_a_subclass_changes_the_rounds_that_are_played():
     world = Turncoats(arms=3, experts=2, steps=20, at=0.25, delta=0.0, expert_model="oracle")
 

@@ -29,7 +29,7 @@ def matmul(a: Float[Array, "... k"], b: Float[Array, "k ..."]) -> Float[Array, "
 
 
 @functools.partial(by_device, cpu=sums.sum_rows)
-def sum_rows(*factors: Float[Array, "rows ..."]) -> Float[Array, "..."]:
+def sum_rows(*factors: Num[Array, "rows ..."]) -> Num[Array, "..."]:
     """The product of `factors`, summed over its first axis."""
     return functools.reduce(jnp.multiply, factors).sum(0)
 

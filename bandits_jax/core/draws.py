@@ -1,14 +1,14 @@
 """Random draws that depend on a key, a name and a step, and never on how runs are batched."""
 
+import functools
 import zlib
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped, UInt32
 
-from bandits_jax.backend import elementwise, stored, sum_rows
+from bandits_jax.backend import elementwise, stored
 
 GAMMA_PROPOSALS = 3
 FEW_RANKS = 64  # up to here, comparing all pairs is quicker than sorting
@@ -64,10 +64,13 @@ def ranks_of(bits: UInt32[Array, "*rows n"]) -> Int[Array, "*rows n"]:
     count = bits.shape[-1]
     if count > FEW_RANKS:
         return jnp.argsort(bits)
-    distinct = stored(
-        bits - bits % FEW_RANKS + lax.broadcasted_iota(bits.dtype, bits.shape, bits.ndim - 1)
+    # The rows go last, where a CPU's vectors run, and each word is made distinct by its place.
+    words = (bits >> 7).astype(jnp.int32).reshape(-1, count).T
+    distinct = stored(words * FEW_RANKS + jnp.arange(count, dtype=jnp.int32)[:, None])
+    ranks = stored(
+        functools.reduce(jnp.add, ((x[None] < distinct).astype(jnp.int32) for x in distinct))
     )
-    return sum_rows((jnp.moveaxis(distinct, -1, 0)[..., None] < distinct[None]).astype(int))
+    return ranks.T.reshape(bits.shape).astype(int)
 
 
 class BetaNoise(NamedTuple):

@@ -60,7 +60,7 @@ class Falcon(Learner):
     ) -> Epoch:
         problem, count = round.problem, state.rewards + 1
         fit = REGRESSION.learn(state.fit, scaled_advice(round), arm, reward - problem.reward_centre)
-        epoch, last = jnp.log2(count) + 1, jnp.maximum(count / 2, 2)
+        epoch, last = jnp.log(count) / math.log(2) + 1, jnp.maximum(count / 2, 2)
         delta = math.log(max(problem.steps, 2)) / problem.steps
         doubt = 8 * (problem.experts + jnp.log(13 * epoch**2 / delta))
         gamma = jnp.exp(self.beta) * jnp.sqrt(problem.arms * last / doubt)

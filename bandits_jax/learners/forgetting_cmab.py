@@ -43,7 +43,7 @@ class ForgettingCMAB(MetaCMAB):
 
 def fresh_models(problem: Problem) -> Sums:
     """The state of one such regression for each of `DECAYS`, stacked."""
-    return _each(lambda model: model.init(problem.experts))
+    return _each(lambda model: model.init(problem.experts, problem.steps))
 
 
 def predict_all(models: Sums, round: Round) -> tuple[Float[Array, "models arms"], ...]:

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int
 from bandits_jax.backend import matmul, sum_rows, with_rows
 from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.core.totals import Total
 from bandits_jax.errors import require
 from bandits_jax.learners.features import feature_count, features_of
 from bandits_jax.learners.local import (
@@ -68,7 +69,7 @@ class NearestCMAB(Learner):
         wanted = jnp.maximum(1, jnp.floor(self.share * state.known + 1e-3))
         rows = state.rows[nearest] * (jnp.arange(len(nearest)) < wanted)[:, None]
         sums = matmul(rows.T, rows)
-        fit = Sums(sums[:-1, :-1], sums[:-1, -1])
+        fit = Sums(Total.of(sums[:-1, :-1], 1), Total.of(sums[:-1, -1], 1))
         prediction = ForgettingRidge(self.ridge, 0.0).predict(fit, features_of(round))
         return greedy(prediction.means + jnp.sqrt(prediction.variances)), None
 

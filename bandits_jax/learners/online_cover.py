@@ -25,8 +25,8 @@ class OnlineCover(Learner):
     """Play the mean p of two ridge regressions' greedy policies. The first learns as usual.
 
     With ε = 0.05·min(1, √(K/t)) and S(u) = ε + (1 - ε)u, the second learns every arm k, with the
-    target 1[k = a](r - m)/S(pₖ) + 0.01ε/(K·S(π₂(k))). That follows the authors' code: the published
-    algorithm takes the bonus from π₁ and smooths p.
+    target 1{k = a}·(r - m)/S(pₖ) + 0.01ε/(K·S(π₂(k))). That follows the authors' code: the
+    published algorithm takes the bonus from π₁ and smooths p.
 
     Examples:
         >>> bj.check_learner(bj.OnlineCover())
@@ -37,7 +37,11 @@ class OnlineCover(Learner):
 
     def init(self, problem: Problem) -> Cover:
         experts = problem.experts
-        return Cover(FIRST.init(experts, problem.steps), SECOND.init(experts), jnp.zeros((), int))
+        return Cover(
+            FIRST.init(experts, problem.steps),
+            SECOND.init(experts, problem.steps),
+            jnp.zeros((), int),
+        )
 
     def act(
         self, state: Cover, round: Round, noise: tuple
@@ -65,8 +69,7 @@ class OnlineCover(Learner):
             problem.arms * second
         )
         rows = features.in_full(problem.experts).T
-        gram, moment = state.second
-        sums = Sums(gram + sum_of_outer(rows, rows), moment + sum_rows(rows, targets[:, None]))
+        sums = state.second.plus(sum_of_outer(rows, rows), sum_rows(rows, targets[:, None]))
         return Cover(FIRST.learn(state.first, features, arm, target), sums, count)
 
     def expert_weights(self, state: Cover, problem: Problem) -> Float[Array, " experts"]:

@@ -1,65 +1,88 @@
-"""A linear learner that starts from the vote and learns how far to depart from it.
-
-An arm's reward is modelled as a shared weight on the mean advice, plus a weight for each expert,
-plus an offset for the arm. Two models learn side by side: one takes experts and arms to be alike,
-the other lets them differ. Their predictions are averaged by how well each has predicted so far.
-"""
+"""A linear learner that starts from the vote, and learns when and where to depart from it."""
 
 import dataclasses
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from bandits_jax.backend import stored, sum_last, sum_rows
 from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.core.totals import Total
 from bandits_jax.errors import require
-from bandits_jax.learners import posterior
-from bandits_jax.learners.features import Features
-from bandits_jax.learners.posterior import Posterior, Prediction
+from bandits_jax.learners.pooled import lasting, local, moving
 
 # The variances of experts' weights are stated for this many answers to a round, and fall as a
 # power of the actual number: each expert matters less in a crowd.
 PANEL = 4
-ALIKE_POWER, VARIED_POWER = 1.0, 0.6
+ALIKE_POWER, VARIED_POWER, CHANGING_POWER = 1.0, 0.6, 0.6
 # The reward noise starts as if this many steps had shown this variance.
 NOISE_STEPS, NOISE_VARIANCE = 10.0, 0.2
+# Each moving model's log prior odds against the lasting ones, and those of all grids together.
+MOVING_ODDS, LOCAL_ODDS = -5.0, 3.0
+# A model's lead over the lasting ones fades, and has a floor, so that it can always come back.
+LEAD_KEPT, LEAST_LEAD = 0.998, -10.0
 
 
 class Belief(NamedTuple):
-    regressions: tuple[Posterior, ...]
-    """Over the experts' weights, then the shared weight and the intercept."""
-    residuals: Float[Array, "models arms"]
-    """What the regression has left unexplained on each arm, summed."""
-    precisions: Float[Array, "models arms"]
-    evidence: Float[Array, " models"]
+    lasting: lasting.Lasting
+    moving: moving.Moving
+    local: local.Cells | None
+    leads: Float[Array, " rivals"]
+    """How much better than the lasting models each moving model and each grid has predicted."""
     noise: Total
-    steps: Float[Array, ""]
+    rewards: Float[Array, ""]
     answers: Total
 
 
-class Forecast(NamedTuple):
-    predictions: tuple[Prediction, ...]
-    means: Float[Array, "models arms"]
-    variances: Float[Array, "models arms"]
-
-
 class PooledCMAB(Learner):
-    """Variances are of the priors, in units of the reward noise."""
+    """Average models whose weights on the experts last, move with time, or depend on the context.
+
+    Each counts by how well it has predicted the rewards. The arm with the largest mean +
+    exploration·σ is played. [Its page](pooled-cmab.md) has the models. Variances are of the priors,
+    in units of the reward noise, and those of experts' weights are for four answers to a round.
+
+    Attributes:
+        vote_weight: The prior mean of the weight on the mean advice.
+        vote_variance: Its variance.
+        intercept_variance: That of the intercept.
+        alike_expert_variance: That of each expert's own weight, if the experts are alike.
+        varied_expert_variance: The same, if they differ.
+        alike_arm_variance: That of each arm's offset, if the arms are alike.
+        varied_arm_variance: The same, if they differ.
+        evidence_rate: 1 is Bayesian averaging of the lasting models; less keeps all in play longer.
+        exploration: The weight on the standard deviation σ.
+        contrast_variance: That of the weight on the experts' main disagreement.
+        expert_on_arm_variance: That of each expert's correction on each arm.
+        moving_variance: That of a weight which moves with time.
+        local_variance: That of a weight in one cell of the context.
+        switch_rate: The log odds that a moving or local model gains for each noise variance of
+            squared error that it saves.
+
+    Examples:
+        >>> world, learners = bj.Drifting(steps=300), {"ours": bj.PooledCMAB(), "vote": bj.WMV()}
+        >>> reward = jax.jit(bj.simulate_world)(jax.random.key(0), world, learners).reward
+        >>> bool(reward[0] > reward[1] + 0.1)
+        True
+    """
 
     vote_weight: float = 0.8
-    """The prior mean of the shared weight."""
-    vote_variance: float = 6.0
-    intercept_variance: float = 0.05
-    alike_expert_variance: float = 0.15
-    varied_expert_variance: float = 1.0
-    alike_arm_variance: float = 0.014
+    vote_variance: float = 11.0
+    intercept_variance: float = 0.01
+    alike_expert_variance: float = 0.13
+    varied_expert_variance: float = 0.5
+    alike_arm_variance: float = 0.005
     varied_arm_variance: float = 0.04
-    evidence_rate: float = 0.5
-    """1 is Bayesian averaging; less keeps both models in play for longer."""
-    exploration: float = 0.25
+    evidence_rate: float = 1.0
+    exploration: float = 0.35
+    contrast_variance: float = 10.0
+    expert_on_arm_variance: float = 0.08
+    moving_variance: float = 1.4
+    local_variance: float = 1.0
+    switch_rate: float = 0.6
 
     def check(self, problem: Problem) -> None:
         for name, value in dataclasses.asdict(self).items():
@@ -71,79 +94,90 @@ class PooledCMAB(Learner):
     def init(self, problem: Problem) -> Belief:
         crowding = PANEL / problem.rows
         alike = self.alike_expert_variance * crowding**ALIKE_POWER
-        varied = self.varied_expert_variance * crowding**VARIED_POWER
-
-        def prior(expert_variance: float) -> Posterior:
-            shared = jnp.array([self.vote_variance, self.intercept_variance])
-            variances = jnp.concatenate([jnp.full(problem.experts, expert_variance), shared])
-            mean = jnp.zeros(problem.experts + 2).at[-2].set(self.vote_weight)
-            return posterior.prior(mean, jnp.diag(jnp.sqrt(variances)), problem.steps)
-
-        arm_variances = jnp.array([[self.alike_arm_variance], [self.varied_arm_variance]])
-        nothing = jnp.zeros((2, problem.arms))
+        priors = lasting.Priors(
+            self.vote_weight,
+            self.vote_variance,
+            self.intercept_variance,
+            experts=(alike, alike, self.varied_expert_variance * crowding**VARIED_POWER),
+            arms=(self.alike_arm_variance, self.alike_arm_variance, self.varied_arm_variance),
+            contrast=(0.0, self.contrast_variance, 0.0),
+            expert_on_arm=self.expert_on_arm_variance * crowding**ALIKE_POWER,
+        )
+        has_context = problem.context_shape is not None
         return Belief(
-            (prior(alike), prior(varied)),
-            residuals=nothing,
-            precisions=nothing + 1 / arm_variances,
-            evidence=jnp.zeros(2),
+            lasting.init(priors, problem),
+            moving.init(self._prior(self.moving_variance, problem)),
+            local.init(problem, self._prior(self.local_variance, problem)) if has_context else None,
+            leads=jnp.zeros(len(_prior_odds(problem))),
             noise=Total.of(jnp.full((), NOISE_VARIANCE, float), problem.steps),
-            steps=jnp.zeros(()),
+            rewards=jnp.zeros(()),
             answers=Total.of(jnp.zeros(()), problem.steps),
         )
 
     def act(self, state: Belief, round: Round, noise: tuple) -> tuple[Float[Array, " arms"], None]:
-        _, means, variances = _forecast(state, round)
-        shares = jax.nn.softmax(state.evidence)[:, None]
-        bounds = (shares * means).sum(0) + self.exploration * jnp.sqrt((shares * variances).sum(0))
-        return greedy(bounds), None
+        expected, shares = lasting.forecast(state.lasting, round), _shares(state, round.problem)
+        weights = stored(sum_rows(shares[1:, None], _rivals_weights(state, round)))
+        changing = sum_rows(round.gather(weights[:-1])[:, None], round.centred) + weights[-1]
+        bonus = self.exploration * jnp.sqrt(expected.variance)
+        return greedy(shares[0] * expected.mean + changing + bonus), None
 
     def update(
         self, state: Belief, round: Round, memo: None, arm: Int[Array, ""], reward: Float[Array, ""]
     ) -> Belief:
-        predictions, means, variances = _forecast(state, round)
-        errors = reward - round.problem.reward_centre - means[:, arm]
-        widths = 1 + variances[:, arm]
-        surprises = errors**2 / widths
-        steps = state.steps + 1
-        expected = (jax.nn.softmax(state.evidence) * surprises).sum()
-        noise = state.noise.plus((expected - state.noise.value) / (steps + NOISE_STEPS))
-        misfits = (surprises / noise.value + jnp.log(widths)) / 2
-        evidence = state.evidence - self.evidence_rate * misfits
-        pulled = (jnp.arange(round.problem.arms) == arm)[None]
+        problem, count = round.problem, state.rewards + 1
+        target, expected = reward - problem.reward_centre, lasting.forecast(state.lasting, round)
+        x = stored(jnp.append(round.by_expert(round.centred[:, arm]), 1.0))
+        errors = stored(target - sum_last(_rivals_weights(state, round) * x[None]))
+        missed = (target - expected.mean[arm]) ** 2
+
+        shares = _shares(state, problem)
+        surprise = shares[0] * missed / (1 + expected.variance[arm]) + sum_last(
+            shares[1:] * errors**2
+        )
+        noise = state.noise.plus((surprise - state.noise.value) / (count + NOISE_STEPS))
+        leads = LEAD_KEPT * state.leads + self.switch_rate * (missed - errors**2) / noise.value
+        in_time, in_space = jnp.split(errors, [len(moving.KEPT)])
         return Belief(
-            tuple(
-                posterior.observe(model, prediction.spreads[arm], error)
-                for model, prediction, error in zip(
-                    state.regressions, predictions, errors, strict=True
-                )
+            lasting.update(
+                state.lasting, round, arm, target, self.evidence_rate, noise.value, count
             ),
-            state.residuals + pulled * (errors[:, None] + state.residuals / state.precisions),
-            state.precisions + pulled,
-            evidence - evidence.max(),
+            moving.update(state.moving, self._prior(self.moving_variance, problem), x, in_time),
+            None if state.local is None else local.update(state.local, round, x, in_space),
+            jnp.maximum(leads, LEAST_LEAD),
             noise,
-            steps,
+            count,
             state.answers.plus(round.present.sum()),
         )
 
     def expert_weights(self, state: Belief, problem: Problem) -> Float[Array, " experts"]:
-        """Each expert's own weight plus their share of the shared one, in a typical round."""
-        weights = jnp.stack([posterior.weights(model) for model in state.regressions])
-        averaged = (jax.nn.softmax(state.evidence)[:, None] * weights).sum(0)
-        return averaged[:-2] + averaged[-2] / jnp.maximum(state.answers.value / state.steps, 1)
+        """Each expert's weight now, in a typical round, and averaged over arms and contexts."""
+        answers = jnp.maximum(state.answers.value / jnp.maximum(state.rewards, 1), 1)
+        rows = [
+            lasting.expert_weights(state.lasting, problem, answers)[None],
+            state.moving.means[:, :-1],
+        ]
+        rows += [] if state.local is None else [local.mean_weights(state.local, problem)[:, :-1]]
+        return sum_rows(_shares(state, problem)[:, None], jnp.concatenate(rows))
+
+    def _prior(self, variance: Any, problem: Problem) -> Float[Array, " features"]:
+        """The variances of a moving or local model's weights, and of its intercept."""
+        each = variance * (PANEL / problem.rows) ** CHANGING_POWER
+        return jnp.append(jnp.full(problem.experts, each, float), self.intercept_variance)
 
 
-def _forecast(state: Belief, round: Round) -> Forecast:
-    features = _features(round)
-    predictions = tuple(posterior.predict(model, features) for model in state.regressions)
-    means = jnp.stack([x.means for x in predictions]) + state.residuals / state.precisions
-    variances = jnp.stack([x.variances for x in predictions]) + 1 / state.precisions
-    return Forecast(predictions, means, variances)
+def _prior_odds(problem: Problem) -> list[float]:
+    """Those of each moving model, then of each grid."""
+    grids = 0 if problem.context_shape is None else len(local.grids_of(problem).sides)
+    return [MOVING_ODDS] * len(moving.KEPT) + [LOCAL_ODDS - math.log(grids) for _ in range(grids)]
 
 
-def _features(round: Round) -> Features:
-    """Centred advice, its mean over those present, and an intercept."""
-    vote = round.centred.sum(0, keepdims=True) / jnp.maximum(round.present.sum(), 1)
-    values = jnp.concatenate([round.centred, vote, jnp.ones_like(vote)])
-    if round.ids is None:
-        return Features(values, None)
-    return Features(values, jnp.concatenate([round.ids, round.problem.experts + jnp.arange(2)]))
+def _shares(state: Belief, problem: Problem) -> Float[Array, " models"]:
+    """That of the lasting models, then those of their rivals."""
+    odds = state.leads + jnp.array(_prior_odds(problem))
+    return stored(jax.nn.softmax(jnp.concatenate([jnp.zeros(1), odds])))
+
+
+def _rivals_weights(state: Belief, round: Round) -> Float[Array, "rivals features"]:
+    if state.local is None:
+        return state.moving.means
+    return jnp.concatenate([state.moving.means, local.filters_at(state.local, round).means])

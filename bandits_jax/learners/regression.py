@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from bandits_jax.backend import sum_rows, whitened
 from bandits_jax.core.algorithm import Algorithm
-from bandits_jax.core.totals import LONG_RUN
+from bandits_jax.core.totals import LONG_RUN, Total
 from bandits_jax.errors import require
 from bandits_jax.learners import posterior
 from bandits_jax.learners.features import Features, as_features
@@ -69,9 +70,14 @@ class Ridge(Algorithm):
 
 
 class Sums(NamedTuple):
-    gram: Float[Array, "features features"]
+    gram: Total
     """A, less the ridge."""
-    moment: Float[Array, " features"]
+    moment: Total
+
+    def plus(
+        self, gram: Float[Array, "features features"], moment: Float[Array, " features"]
+    ) -> "Sums":
+        return Sums(self.gram.plus(gram), self.moment.plus(moment))
 
 
 class ForgettingRidge(Algorithm):
@@ -100,14 +106,16 @@ class ForgettingRidge(Algorithm):
         require(self.ridge > 0, "ridge", self.ridge, "above 0")
         require(0 <= self.decay <= 1, "decay", self.decay, "from 0 to 1")
 
-    def init(self, features: int, steps: int | None = None) -> Sums:
-        return Sums(jnp.zeros((features, features)), jnp.zeros(features))
+    def init(self, features: int, steps: int = LONG_RUN + 1) -> Sums:
+        return Sums(
+            Total.of(jnp.zeros((features, features)), steps), Total.of(jnp.zeros(features), steps)
+        )
 
     def predict(self, state: Sums, features: PerArm) -> Prediction:
-        columns = as_features(features).in_full(len(state.moment))
+        columns = as_features(features).in_full(len(state.moment.value))
         solved = whitened(
-            state.gram + self.ridge * jnp.eye(len(columns)),
-            jnp.column_stack([columns, state.moment]),
+            state.gram.value + self.ridge * jnp.eye(len(columns)),
+            jnp.column_stack([columns, state.moment.value]),
         )
         return Prediction(sum_rows(solved[:, :-1], solved[:, -1:]), solved[:, :-1].T)
 
@@ -119,10 +127,9 @@ class ForgettingRidge(Algorithm):
         target: Float[ArrayLike, ""],
         weight: Float[ArrayLike, ""] = 1.0,
     ) -> Sums:
-        x, kept = as_features(features).in_full(len(state.moment))[:, arm], 1 - self.decay
-        return Sums(
-            kept * state.gram + weight * jnp.outer(x, x), kept * state.moment + weight * target * x
-        )
+        x = as_features(features).in_full(len(state.moment.value))[:, arm]
+        faded = jax.tree.map(lambda total: (1 - self.decay) * total, state)
+        return faded.plus(weight * jnp.outer(x, x), weight * target * x)
 
     def weights(self, state: Sums) -> Float[Array, " features"]:
-        return self.predict(state, jnp.eye(len(state.moment))).means
+        return self.predict(state, jnp.eye(len(state.moment.value))).means

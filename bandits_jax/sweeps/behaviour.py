@@ -9,7 +9,7 @@ from bandits_jax.core.totals import LONG_RUN
 LONG_RUN_VERSION = 2
 """The least version of a run that is long enough for its sums to be compensated."""
 
-CLASS_VERSIONS: dict[str, int] = {}
+CLASS_VERSIONS = {"PooledCMAB": 2}
 """By the name of a world, learner or allocator, as in `{"MetaCMAB": 2}`; one left out is at 1."""
 
 

@@ -26,7 +26,7 @@ def setup(memory_gb: float | None = None) -> None:
     Examples:
         >>> import os
         >>> bj.setup()
-        >>> "xla_backend_extra_options" in os.environ["XLA_FLAGS"]
+        >>> "XLA_PYTHON_CLIENT_PREALLOCATE" in os.environ
         True
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the devices already fill the cores

@@ -74,32 +74,38 @@ class Correlated(World):
         in_first = (jnp.arange(self.experts) < round(self.experts / 4))[:, None]
         copy = _blended if self.kind == "regression" else _swapped
 
-        def step(key: PRNGKeyArray) -> Step:
-            bits = stored(jax.random.bits(key, (self.experts + 4, self.arms), jnp.uint32))
-            values, copies, chances = copy(bits[1], bits[2:], distortions)
+        def words(key: PRNGKeyArray) -> UInt32[Array, "rows arms"]:
+            return jax.random.bits(key, (self.experts + 4, self.arms), jnp.uint32)
+
+        def step(bits: UInt32[Array, "rows arms"], ranks: Int[Array, "ranked arms"]) -> Step:
+            values, copies, chances = copy(ranks, bits[2:], distortions)
             shared = jnp.where(in_first, copies[:1], copies[1:2])
             advice = jnp.where(chances[2:] < self.correlation, shared, copies[2:])
             rewards = (uniform_from(bits[0, 0]) < values).astype(float)
             return Step(Round.of(self.problem, advice), rewards, values)
 
-        return state, jax.vmap(step)(keys_at(subkey(state, "rounds"), steps))
+        bits = stored(jax.vmap(words)(keys_at(subkey(state, "rounds"), steps)))
+        # Classification ranks each copy too, by the high halves of its words.
+        ranked = bits[:, 1:2] if self.kind == "regression" else bits[:, 1:] >> 16 << 16
+        return state, jax.vmap(step)(bits, ranks_of(ranked))
 
 
+Ranks = Int[Array, "ranked arms"]
+"""Those of the values, then those of each copy that needs any."""
 Words = UInt32[Array, "copies arms"]
 Copies = tuple[Float[Array, " arms"], Float[Array, "copies arms"], Float[Array, "copies #arms"]]
 """The values, their copies, and the uniform draws that choose between a copy and its cluster's."""
 
 
-def _blended(truth: UInt32[Array, " arms"], bits: Words, d: Float[Array, "copies 1"]) -> Copies:
-    values = stored(0.1 + 0.8 * ranks_of(truth) / (len(truth) - 1))
+def _blended(ranks: Ranks, bits: Words, d: Float[Array, "copies 1"]) -> Copies:
+    values = stored(0.1 + 0.8 * ranks[0] / (ranks.shape[1] - 1))
     kept, reverse = jnp.maximum(1 - 2 * d, 0), jnp.maximum(2 * d - 1, 0)
     noise = (1 - kept - reverse) * _half_word(bits >> 16)
     return values, kept * values[None] + reverse * (1 - values[None]) + noise, _half_word(bits)
 
 
-def _swapped(truth: UInt32[Array, " arms"], bits: Words, d: Float[Array, "copies 1"]) -> Copies:
-    arms = len(truth)
-    ranks = ranks_of(jnp.concatenate([truth[None], bits >> 16 << 16]))
+def _swapped(ranks: Ranks, bits: Words, d: Float[Array, "copies 1"]) -> Copies:
+    arms = ranks.shape[1]
     made = stored(jnp.exp(math.log(10) * (ranks - arms + 1)) * 0.9 / (1 - 0.1**arms))
     return (
         made[0],

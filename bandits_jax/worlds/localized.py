@@ -87,7 +87,9 @@ class Localized(World):
             wrong = (right + 1 + (errs * (self.arms - 1)).astype(int)) % self.arms
             answers = stored(jnp.where(luck < state[1][self._grid.index(context)], right, wrong))
             values = (arms == right).astype(float)
-            round = Round.of(self.problem, answers[:, None] == arms[None], context=context)
+            round = Round.of(
+                self.problem, (answers[:, None] == arms[None]).astype(float), context=context
+            )
             return Step(round, values, values)
 
         return state, jax.vmap(step)(keys_at(state[0], steps))

@@ -1,0 +1,1 @@
+"""The three kinds of model that `PooledCMAB` averages: lasting, moving and local weights."""
