@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.allocation.arms import BernoulliArms
 from bandits_jax.core.draws import bits_at, uniform_from
 from bandits_jax.core.memos import stale_parts
 from bandits_jax.core.regions import Regions
@@ -241,13 +240,17 @@ def test_forgetting_equals_its_definition_in_float64():
 
 @pytest.mark.parametrize("allocator", [bj.ForcingBalance(), slow(bj.UCB())])
 def test_single_steps_make_the_simulators_allocation(allocator):
-    arms, goal = BernoulliArms(jnp.array([0.25, 0.5, 0.75])), bj.Goal(w=0.7)
+    arms, goal = (
+        bj.GaussianArms(jnp.array([0.25, 0.5, 0.75]), jnp.array([0.5, 1.0, 0.25])),
+        bj.Goal(w=0.7),
+    )
     trial = jax.jit(lambda: bj.simulate_tradeoff(KEY, arms, {"x": allocator}, goal, (60,)))()
-    draws = uniform_from(bits_at(bj.subkey(KEY, "steps"), jnp.arange(60))).T
+    for_reward, for_choice = bits_at(bj.subkey(KEY, "steps"), jnp.arange(60))
+    draws = arms.noise(for_reward), uniform_from(for_choice)
 
     def step(estimates, draws):
         arm, estimates = bj.next_arm(allocator, estimates, goal, draws[1])
-        return estimates.after(arm, draws[0] < arms.means[arm]), None
+        return estimates.after(arm, arms.means[arm] + arms.stds[arm] * draws[0]), None
 
     estimates = jax.lax.scan(step, bj.Estimates.empty(3), draws)[0]
     np.testing.assert_allclose(estimates.pulls / 60, trial.allocation[0, 0], atol=1e-6)
