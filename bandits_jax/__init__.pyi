@@ -9,6 +9,7 @@ from .allocation.no_tracking import NoTracking as NoTracking
 from .allocation.objective import concavity as concavity
 from .allocation.objective import objective as objective
 from .allocation.objective import smoothness as smoothness
+from .allocation.pooled_balance import PooledBalance as PooledBalance
 from .allocation.protocol import Allocator as Allocator
 from .allocation.protocol import Goal as Goal
 from .allocation.protocol import View as View
@@ -79,6 +80,9 @@ from .learners.ridge import RidgeLearner as RidgeLearner
 from .learners.square_cb import SquareCB as SquareCB
 from .learners.sup_lin_ucb import SupLinUCB as SupLinUCB
 from .learners.wmv import WMV as WMV
+from .live.learner import Live as Live
+from .live.study.allocate import allocate as allocate
+from .prediction.predict import predict as predict
 from .results.statistics import compare as compare
 from .results.statistics import summarize as summarize
 from .simulation.cdm import Run as Run

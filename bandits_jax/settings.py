@@ -8,7 +8,6 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from bandits_jax.errors import InputError, require
-from bandits_jax.worlds.perlin.design import Design, ExpertModel
 
 MAX_STEPS = 10_000_000
 MAX_SEED = 2**31 - 1
@@ -99,25 +98,6 @@ class SweepSettings(DeviceSettings):
 class FeedbackKeys(Keys):
     delay: int = key(0, "Steps by which every reward is told late", ge=0, le=MAX_STEPS)
     feedback_rate: Share = key(1.0, "The chance that a reward is ever told")
-
-
-class ReproduceSettings(Keys):
-    seeds: int = key(100, "Seeds behind every point, at least 2", ge=2, le=MAX_SEED)
-    root_seed: int = key(0, "The root of all random draws", ge=0, le=MAX_SEED)
-    expert_model: ExpertModel = key(Design.expert_model, "The experts behind the paper's figures")
-    sources: Annotated[list[Literal["paper", "poster"]], *Axis] = key(
-        ["paper", "poster"], "What to reproduce: the expert-bias paper, the trade-off poster"
-    )
-    many: int = key(32, "The larger count of arms and experts; lower it for a trial", ge=5, le=128)
-    steps: int = key(
-        Design.steps, "Steps in a run of the paper; lower it for a trial", ge=20, le=100_000
-    )
-    devices: int | None = key(None, "The most devices or CPU cores to use; null is all", ge=1)
-    memory_gb: float | None = key(None, "The memory a job may use; null is what is free", gt=0)
-
-
-class BenchmarkSettings(DeviceSettings):
-    seconds: float = key(2.0, "About how long to time each case, twice", gt=0, le=60)
 
 
 def require_known(kind: str, name: str, allowed: Iterable[str]) -> None:

@@ -23,10 +23,10 @@ from bandits_jax.experiments.replay.settings import ReplaySettings
 from bandits_jax.experiments.reporting import run_and_report
 from bandits_jax.experiments.tradeoff.job import tradeoff_job
 from bandits_jax.experiments.tradeoff.settings import TradeoffSettings
+from bandits_jax.reproduce import ReproduceSettings
 from bandits_jax.reproduce.run import reproduce
 from bandits_jax.results.files import LOCK_FILE
 from bandits_jax.results.ownership import RECORD
-from bandits_jax.settings import ReproduceSettings
 from bandits_jax.sweeps import lock
 from bandits_jax.sweeps.runner import run_job
 from tests.test_sweeps import KEYS, assert_same, run, unfinished, watched  # noqa: F401

@@ -8,11 +8,10 @@ import jax
 import pandas as pd
 import xarray as xr
 
-from bandits_jax.benchmark import agreement
+from bandits_jax.benchmark import BenchmarkSettings, agreement
 from bandits_jax.benchmark.timing import PAPER, SHAPES, isolated, time_job
 from bandits_jax.errors import BanditsError
 from bandits_jax.results.ownership import claim, write_csv
-from bandits_jax.settings import BenchmarkSettings
 from bandits_jax.simulation.cdm import REFERENCE_ROWS
 
 log = logging.getLogger(__name__)

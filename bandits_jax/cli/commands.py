@@ -2,32 +2,20 @@
 
 import textwrap
 import typing
-from typing import NamedTuple
 
-from bandits_jax import catalog, experiments, settings
+from bandits_jax import benchmark, catalog, experiments, prediction, reproduce
+from bandits_jax.command import Command, deferred
+from bandits_jax.live import study
 
-
-class Command(NamedTuple):
-    summary: str
-    keys: type[settings.Keys]
-    examples: tuple[str, ...]
-    groups: tuple[str, ...] = ()
-
-
+_SWEEP = "bandits_jax.experiments.reporting:run_and_report"
 COMMANDS = {
-    x.name: Command(x.summary, x.keys, x.examples, x.groups)
+    x.name: Command(x.summary, x.keys, x.examples, deferred(_SWEEP, x.name), x.groups)
     for x in map(experiments.named, experiments.names())
 } | {
-    "reproduce": Command(
-        "Draw every figure of the paper and the poster, and test their claims",
-        settings.ReproduceSettings,
-        ("out=reproduction",),
-    ),
-    "benchmark": Command(
-        "Check this machine against the reference figures, and time it",
-        settings.BenchmarkSettings,
-        ("out=speed",),
-    ),
+    "predict": prediction.COMMAND,
+    "allocate": study.COMMAND,
+    "reproduce": reproduce.COMMAND,
+    "benchmark": benchmark.COMMAND,
 }
 PLOT_SUMMARY = "Draw figures from the saved results in DIR, as PNG and PDF"
 PLOT_HELP = f"usage: bandits-jax plot DIR\n\n{PLOT_SUMMARY}, into DIR/figures."

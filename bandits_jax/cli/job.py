@@ -16,6 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from bandits_jax.cli import crew
 from bandits_jax.cli.commands import COMMANDS, config_defaults
+from bandits_jax.command import Command
 from bandits_jax.errors import BanditsError
 from bandits_jax.sweeps.interrupts import interruptible
 
@@ -46,7 +47,7 @@ def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) 
             interruptible(),
         ):
             crew.take_gpu(hydra.launcher.get("n_jobs", 1))
-            _run(command, COMMANDS[command].keys.parse(values), learners, folder, swept)
+            _run(COMMANDS[command], values, learners, folder, swept)
     except BanditsError as error:
         if not swept:
             raise
@@ -82,22 +83,13 @@ def _log_to_stderr() -> None:
     log.setLevel(logging.INFO)
 
 
-def _run(command: str, settings: Any, learners: Any, folder: Path, swept: dict[str, Any]) -> None:
+def _run(command: Command, values: Any, learners: Any, folder: Path, swept: dict[str, Any]) -> None:
+    settings = command.keys.parse(values)
     # Imported only now, so that bad settings are refused before JAX loads.
     from bandits_jax.sweeps.tuning import setup
 
-    setup(settings.memory_gb)
+    setup(getattr(settings, "memory_gb", None))
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # for a `_target_` in the user's own file
-    if command == "reproduce":
-        from bandits_jax.reproduce.run import reproduce
-
-        print(reproduce(settings, folder))
-    elif command == "benchmark":
-        from bandits_jax.benchmark.run import benchmark
-
-        print(benchmark(settings, folder))
-    else:
-        from bandits_jax.experiments.reporting import run_and_report
-
-        print(run_and_report(command, settings, learners, folder, swept), flush=True)
+    sweep = (learners, swept) if "learners" in command.groups else ()
+    print(command.run(settings, folder, *sweep), flush=True)

@@ -1,6 +1,5 @@
 """All that the rest of the program knows of an experiment. This module loads no JAX."""
 
-import pkgutil
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -28,8 +27,3 @@ class Experiment(NamedTuple):
     """Those that every job saves beside the main one."""
     completed: Callable[[Any], Any] = lambda results: results
     """Merged results, with the variables that are derived from all their seeds."""
-
-
-def deferred(name: str) -> Callable[..., Any]:
-    """The function `module:name`, imported only when it is called, so that help is quick."""
-    return lambda *arguments: pkgutil.resolve_name(name)(*arguments)

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def run_and_report(
-    command: str, settings: Any, learners: Any, folder: Path, swept: dict[str, Any]
+    command: str, settings: Any, folder: Path, learners: Any, swept: dict[str, Any]
 ) -> str:
     experiment = experiments.named(command)
     job = experiment.make_job(settings, learners)

@@ -1,1 +1,30 @@
 """`bandits-jax reproduce`: the figures and claims of the paper and of the poster."""
+
+from typing import Annotated, Literal
+
+from bandits_jax.command import Command, deferred
+from bandits_jax.settings import MAX_SEED, Axis, Keys, key
+from bandits_jax.worlds.perlin.design import Design, ExpertModel
+
+
+class ReproduceSettings(Keys):
+    seeds: int = key(100, "Seeds behind every point, at least 2", ge=2, le=MAX_SEED)
+    root_seed: int = key(0, "The root of all random draws", ge=0, le=MAX_SEED)
+    expert_model: ExpertModel = key(Design.expert_model, "The experts behind the paper's figures")
+    sources: Annotated[list[Literal["paper", "poster"]], *Axis] = key(
+        ["paper", "poster"], "What to reproduce: the expert-bias paper, the trade-off poster"
+    )
+    many: int = key(32, "The larger count of arms and experts; lower it for a trial", ge=5, le=128)
+    steps: int = key(
+        Design.steps, "Steps in a run of the paper; lower it for a trial", ge=20, le=100_000
+    )
+    devices: int | None = key(None, "The most devices or CPU cores to use; null is all", ge=1)
+    memory_gb: float | None = key(None, "The memory a job may use; null is what is free", gt=0)
+
+
+COMMAND = Command(
+    "Draw every figure of the paper and the poster, and test their claims",
+    ReproduceSettings,
+    ("out=reproduction",),
+    deferred(f"{__name__}.run:reproduce"),
+)

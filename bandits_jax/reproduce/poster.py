@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from bandits_jax import catalog
 from bandits_jax.experiments.tradeoff import figures as tradeoff
 from bandits_jax.experiments.tradeoff.job import run_tradeoff
+from bandits_jax.reproduce import ReproduceSettings
 from bandits_jax.reproduce.study import run_keys
 from bandits_jax.reproduce.verdicts import Claim
-from bandits_jax.settings import ReproduceSettings
 
 log = logging.getLogger(__name__)
 

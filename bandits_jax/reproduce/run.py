@@ -6,13 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from bandits_jax.figures.style import FORMATS, save
-from bandits_jax.reproduce import paper_claims, poster
+from bandits_jax.reproduce import ReproduceSettings, paper_claims, poster
 from bandits_jax.reproduce.paper_figures import FIGURE_NUMBERS, paper_figures
 from bandits_jax.reproduce.study import Study
 from bandits_jax.reproduce.verdicts import Claim, judge
 from bandits_jax.results.files import RESULTS_FILE, markdown
 from bandits_jax.results.ownership import claim, write_csv, write_report
-from bandits_jax.settings import ReproduceSettings
 
 Tables = dict[str, pd.DataFrame]
 

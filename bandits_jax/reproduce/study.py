@@ -9,7 +9,7 @@ from typing import Any
 import xarray as xr
 
 from bandits_jax.experiments.cdm.job import run_cdm
-from bandits_jax.settings import ReproduceSettings
+from bandits_jax.reproduce import ReproduceSettings
 
 log = logging.getLogger(__name__)
 

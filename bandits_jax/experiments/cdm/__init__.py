@@ -1,7 +1,8 @@
 """Collective decision-making: learners that combine experts, in any world."""
 
+from bandits_jax.command import deferred
 from bandits_jax.experiments.cdm.settings import CdmSettings
-from bandits_jax.experiments.record import Experiment, deferred
+from bandits_jax.experiments.record import Experiment
 
 EXPERIMENT = Experiment(
     "cdm",

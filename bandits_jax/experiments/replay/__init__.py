@@ -1,6 +1,7 @@
 """Learners on a real table of expert answers."""
 
-from bandits_jax.experiments.record import Experiment, deferred
+from bandits_jax.command import deferred
+from bandits_jax.experiments.record import Experiment
 from bandits_jax.experiments.replay.settings import ReplaySettings
 
 EXPERIMENT = Experiment(

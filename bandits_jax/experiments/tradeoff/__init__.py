@@ -1,6 +1,7 @@
 """Adaptive experiments that trade reward against estimation error."""
 
-from bandits_jax.experiments.record import Experiment, deferred
+from bandits_jax.command import deferred
+from bandits_jax.experiments.record import Experiment
 from bandits_jax.experiments.tradeoff.settings import TradeoffSettings
 
 EXPERIMENT = Experiment(

@@ -1,0 +1,1 @@
+"""The same learners and allocators, one real decision at a time."""

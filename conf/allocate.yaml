@@ -1,0 +1,7 @@
+# `bandits-jax allocate --help` lists every key.
+defaults:
+  - allocate_settings
+  - common
+  - _self_
+
+out: outputs/allocate/${now:%Y-%m-%d_%H-%M-%S_%f}
