@@ -49,6 +49,7 @@ from .experiments.cdm.crossover import crossover_step as crossover_step
 from .experiments.cdm.job import run_cdm as run_cdm
 from .experiments.loading import load_results as load_results
 from .experiments.loading import load_sweep as load_sweep
+from .experiments.plotting import latex_table as latex_table
 from .experiments.plotting import plot as plot
 from .experiments.replay.job import run_arrays as run_arrays
 from .experiments.replay.job import run_replay as run_replay

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 import bandits_jax as bj
 from bandits_jax import catalog
 from bandits_jax.experiments import make_job
-from bandits_jax.figures.style import GREY, RED, styled
+from bandits_jax.figures.colours import GREY, RED
+from bandits_jax.figures.style import styled
 from bandits_jax.results.files import markdown
 from bandits_jax.results.statistics import interval
 

@@ -13,7 +13,7 @@ SWEEPS = ("cdm", "tradeoff", "replay")
 
 
 def reference():
-    rows = {name: key_rows(name) for name in COMMANDS}
+    rows = {name: key_rows(name) for name in [*COMMANDS, "plot"]}
     shared = [row for row in rows["cdm"] if row in rows["tradeoff"] and row in rows["replay"]]
     sections = {"cdm, tradeoff and replay": shared} | {
         name: [row for row in own if name not in SWEEPS or row not in shared]

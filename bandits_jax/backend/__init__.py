@@ -15,7 +15,9 @@ from bandits_jax.backend.loops import (
     scan_steps,
 )
 from bandits_jax.backend.operations import (
+    by_size,
     cholesky,
+    column_products,
     differences,
     eigh,
     elementwise,
@@ -23,6 +25,7 @@ from bandits_jax.backend.operations import (
     matmul,
     matvec,
     max_last,
+    ragged,
     running_sum,
     solve_lower,
     squared_lengths,
@@ -31,12 +34,15 @@ from bandits_jax.backend.operations import (
     sum_of_outer,
     sum_rows,
     whitened,
+    with_part,
     with_rows,
 )
 
 __all__ = [
     "Along",
+    "by_size",
     "cholesky",
+    "column_products",
     "differences",
     "eigh",
     "elementwise",
@@ -48,6 +54,7 @@ __all__ = [
     "one_step",
     "over_steps",
     "periodically",
+    "ragged",
     "repeat",
     "running_sum",
     "scan_steps",
@@ -59,5 +66,6 @@ __all__ = [
     "sum_rows",
     "use_backend",
     "whitened",
+    "with_part",
     "with_rows",
 ]

@@ -61,6 +61,65 @@ def running_sum(x: Float[Array, " n"]) -> Float[Array, " n"]:
     return jnp.cumsum(x)
 
 
+@functools.partial(by_device, cpu=sums.column_products)
+def _column_products(tables: Array, which: Array, column: Array, rows: Array) -> Array:
+    entries = jnp.where(jnp.arange(tables.shape[1]) < rows, tables[which, :, column], 0)
+    return jnp.concatenate([entries, (entries[:, None] * tables[which]).sum(0)])
+
+
+def column_products(
+    tables: Float[Array, "tables rows n"],
+    which: Int[Array, ""],
+    column: Int[Array, ""],
+    rows: Int[Array, ""],
+) -> tuple[Float[Array, " rows"], Float[Array, " n"]]:
+    """A column of one table, cut to its first `rows`, and its product with every column."""
+    both = _column_products(tables, which, column, rows)
+    return both[: tables.shape[1]], both[tables.shape[1] :]
+
+
+def ragged(function: Callable[..., Array], *operands: Any) -> Array:
+    """Call a `function` whose sizes differ from run to run. A CPU takes the runs one by one."""
+    return by_device(function, cpu=arrays.one_by_one(function))(*operands)
+
+
+def by_size(
+    body: Callable[[int, Int[Array, ""], Any], Any],
+    sizes: Sequence[int],
+    counts: Int[Array, " n"],
+    carry: Any,
+) -> Any:
+    """Apply `body(size, index, carry)` for each count, with one of the `sizes` that holds it."""
+    order = jnp.argsort(counts).astype(int)
+    ends = [0, *_least_in_batch((counts[None] <= jnp.array(sizes)[:, None]).sum(1))]
+
+    def turn(size: int, place: Int[Array, ""], carry: Any) -> Any:
+        return body(size, order[place], carry)
+
+    for size, first, end in zip(sizes, ends, ends[1:], strict=False):
+        carry = lax.fori_loop(first, end, functools.partial(turn, size), carry)
+    return carry
+
+
+@jax.custom_batching.custom_vmap
+def _least_in_batch(ends: Int[Array, " sizes"]) -> Int[Array, " sizes"]:
+    """Under `vmap`, the same for the whole batch, whose runs then go through the loops in step."""
+    return ends
+
+
+@_least_in_batch.def_vmap
+def _(size: int, batched: list[bool], ends: Int[Array, "batch sizes"]) -> tuple[Array, bool]:
+    return _least_in_batch(ends.min(0)), False
+
+
+def with_part(array: Array, part: Any, *place: Any) -> Array:
+    """`array.at[place].set(part)`, as a slice written in place and not as a scatter."""
+    part = jnp.asarray(part, array.dtype)
+    start = [*place, *[0] * (array.ndim - len(place))]
+    part = part.reshape((1,) * (array.ndim - part.ndim) + part.shape)
+    return lax.dynamic_update_slice(array, part, start, allow_negative_indices=False)
+
+
 def matvec(matrix: Float[Array, "m n"], vector: Float[Array, " n"]) -> Float[Array, " m"]:
     return sum_last(matrix * vector[None])
 
@@ -123,7 +182,8 @@ def solve_lower(
     solve = functools.partial(
         lax.linalg.triangular_solve, left_side=True, lower=True, transpose_a=transpose
     )
-    return by_device(solve, cpu=arrays.one_by_one(solve))(lower, right)
+    on_cpu = arrays.one_by_one(functools.partial(arrays.solve_lower, transpose=transpose))
+    return by_device(solve, cpu=on_cpu)(lower, right)
 
 
 def whitened(matrix: Float[Array, "n n"], right: Float[Array, "n m"]) -> Float[Array, "n m"]:

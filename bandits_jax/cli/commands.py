@@ -5,7 +5,9 @@ import typing
 
 from bandits_jax import benchmark, catalog, experiments, prediction, reproduce
 from bandits_jax.command import Command, deferred
+from bandits_jax.experiments.plot_keys import PlotSettings
 from bandits_jax.live import study
+from bandits_jax.settings import Keys
 
 _SWEEP = "bandits_jax.experiments.reporting:run_and_report"
 COMMANDS = {
@@ -17,8 +19,8 @@ COMMANDS = {
     "reproduce": reproduce.COMMAND,
     "benchmark": benchmark.COMMAND,
 }
-PLOT_SUMMARY = "Draw figures from the saved results in DIR, as PNG and PDF"
-PLOT_HELP = f"usage: bandits-jax plot DIR\n\n{PLOT_SUMMARY}, into DIR/figures."
+PLOT_SUMMARY = "Draw the results saved in DIR as PNG, PDF and a LaTeX table, into DIR/figures"
+PLOT_EXAMPLE = "sweep metric=regret learners='[wmv,meta_cmab]' band=ci ylim='[0,200]'"
 
 
 def overview() -> str:
@@ -40,12 +42,10 @@ def config_defaults(name: str) -> dict[str, typing.Any]:
 
 def key_rows(name: str) -> list[tuple[str, str, str]]:
     """Each key of a command, with its default and its meaning."""
-    command, rows = COMMANDS[name], []
-    fields = command.keys.model_fields
-    for key, field in ((key, x) for key, x in fields.items() if key not in command.groups):
-        literal = typing.get_origin(field.annotation) is typing.Literal
-        options = f": {', '.join(typing.get_args(field.annotation))}" if literal else ""
-        rows.append((key, _written(field.default), f"{field.description}{options}"))
+    if name == "plot":
+        return _field_rows(PlotSettings)
+    command = COMMANDS[name]
+    rows = [row for row in _field_rows(command.keys) if row[0] not in command.groups]
     for group in command.groups:
         learners = group == "learners"
         default = _written(catalog.default_choice(name, group))
@@ -54,10 +54,27 @@ def key_rows(name: str) -> list[tuple[str, str, str]]:
     return [*rows, ("out", f"outputs/{name}/TIME", "The folder for results; reuse it to resume")]
 
 
+def _field_rows(keys: type[Keys]) -> list[tuple[str, str, str]]:
+    rows = []
+    for key, field in keys.model_fields.items():
+        literal = typing.get_origin(field.annotation) is typing.Literal
+        options = f": {', '.join(typing.get_args(field.annotation))}" if literal else ""
+        rows.append((key, _written(field.default), f"{field.description}{options}"))
+    return rows
+
+
 def command_help(name: str) -> str:
-    command = COMMANDS[name]
-    lines = [f"usage: bandits-jax {name} [-m] [key=value ...]", "", f"{command.summary}.", ""]
-    lines += [f"  bandits-jax {name} {example}" for example in command.examples]
+    plots = name == "plot"
+    summary = PLOT_SUMMARY if plots else COMMANDS[name].summary
+    lines = [
+        f"usage: bandits-jax {name} {'DIR' if plots else '[-m]'} [key=value ...]",
+        "",
+        f"{summary}.",
+        "",
+    ]
+    lines += [
+        f"  bandits-jax {name} {x}" for x in ([PLOT_EXAMPLE] if plots else COMMANDS[name].examples)
+    ]
     lines += ["", "Keys and their defaults:"]
     for key, default, meaning in key_rows(name):
         setting, indent = f"  {key}={default}", " " * 30
@@ -66,7 +83,8 @@ def command_help(name: str) -> str:
         lines.append(textwrap.fill(meaning, 100, initial_indent=first, subsequent_indent=indent))
     lines += [
         "",
-        "-m runs every combination of comma-separated values; --cfg job shows the config.",
+        *["-m runs every combination of comma-separated values; --cfg job shows the config."]
+        * (not plots),
         "Put a list in quotes, as in key='[1,2]', so that the shell leaves it alone.",
     ]
     return "\n".join(lines)

@@ -25,7 +25,7 @@ def main() -> None:
             return
         require_known("command", name, [*commands.COMMANDS, "plot"])
         if {"-h", "--help"} & set(words):
-            print(commands.PLOT_HELP if name == "plot" else commands.command_help(name))
+            print(commands.command_help(name))
         elif name == "plot":
             _plot(words)
         elif _launcher(words) in crew.LOCAL_LAUNCHERS and not crew.is_supervised():
@@ -47,11 +47,12 @@ def _launcher(words: list[str]) -> str | None:
 
 
 def _plot(words: list[str]) -> None:
-    if len(words) != 1:
-        raise InputError(f"plot takes one folder\n{commands.PLOT_HELP}")
+    from bandits_jax.cli.overrides import plot_words
+
+    folder, keys = plot_words(words)
     from bandits_jax.experiments.plotting import plot_folder
 
-    print(*plot_folder(words[0]), sep="\n")
+    print(*plot_folder(folder, **keys), sep="\n")
 
 
 def _run_with_hydra(name: str, words: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Preparing the user's `key=value` words for Hydra, and refusing unknown ones with the choices."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from hydra.errors import HydraException
 from bandits_jax import catalog
 from bandits_jax.cli.commands import COMMANDS
 from bandits_jax.errors import InputError
+from bandits_jax.experiments.plot_keys import PlotSettings
 from bandits_jax.settings import require_known
 
 OPEN_GROUPS = ("learners", "world")
@@ -59,6 +61,28 @@ def prepare(command: str, words: list[str]) -> tuple[list[str], list[str]]:
             value = _learner_lists(command, override, defined)
         prepared.append(f"{written_key}={value}")
     return prepared, swept
+
+
+def plot_words(words: list[str]) -> tuple[str, dict[str, Any]]:
+    """The folder and the checked keys. A job's folder has `=` in its name, so it comes first."""
+    if not words or not all("=" in word for word in words[1:]):
+        raise InputError("plot takes one folder, and then keys: see bandits-jax plot --help")
+    keys: dict[str, Any] = {}
+    for word in words[1:]:
+        key, value = word.split("=", 1)
+        require_known("key", key, PlotSettings.model_fields)
+        if key == "learners":
+            # Hydra's grammar has no place for labels such as ucb[ridge=1,floor=0], or for spaces.
+            inside = value[1:-1] if value.startswith("[") else value
+            labels = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|((?:\[.*?]|[^,])+))""", inside)
+            keys[key] = ["".join(x).strip() for x in labels]
+        else:
+            override = _parse(word, word)
+            keys[key] = (
+                list(override.sweep_iterator()) if override.is_choice_sweep() else override.value()
+            )
+    PlotSettings.parse(keys)
+    return words[0], keys
 
 
 def hyperparameter_words(command: str, prepared: list[str]) -> list[str]:

@@ -17,11 +17,15 @@ class Experiment(NamedTuple):
     report: Callable[..., str]
     """From its results, their summary and the job's folder, the printout; it writes `tables`."""
     drawings: Callable[..., Any]
-    """From panels of results, each figure's function and panels by name, the main figure first."""
+    """From panels of results and a `View`, each `Drawing` by name, the main figure first."""
     version: int = 1
     """Raise it whenever a change would make a saved seed come out differently, beyond rounding."""
     groups: tuple[str, ...] = ("learners", "launcher")
     """The folders of `conf/` that it chooses from."""
+    lowest_wins: tuple[str, ...] = ()
+    """The metrics of which less is better."""
+    unranked: tuple[str, ...] = ()
+    """Those of which neither more nor less is."""
     tables: tuple[str, ...] = ()
     figures: tuple[str, ...] = ()
     """Those that every job saves beside the main one."""

@@ -3,9 +3,10 @@
 import itertools
 import json
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from bandits_jax.figures.curves import Panels
@@ -18,8 +19,6 @@ from bandits_jax.results.identity import (
 )
 
 MOST_COLUMNS = 4
-Drawings = dict[str, tuple[Any, Panels]]
-"""Each figure's function and panels, by name."""
 
 
 def having(holds: Callable[[xr.Dataset], Any], among: Panels) -> Panels:
@@ -75,12 +74,22 @@ def panels_of(jobs: Sequence[xr.Dataset]) -> tuple[Panels, int | None]:
     return panels, columns if 1 < columns <= MOST_COLUMNS and not ragged else None
 
 
-def split(panels: Panels, dim: str) -> Panels:
-    """A panel for each value along `dim`, where results have it."""
+def labels_of(jobs: Iterable[xr.Dataset]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(x) for job in jobs for x in job.learner.values))
+
+
+def split(panels: Panels, dim: str, few: bool = False) -> Panels:
+    """A panel for each value along `dim`, or for a `few` of them, where results have it."""
     parts = {}
     for title, results in panels.items():
         if dim not in results.dims:
             parts[title] = results
-        for value in results[dim].values if dim in results.dims else ():
+            continue
+        for value in ends_and_middle(results[dim].values) if few else results[dim].values:
             parts[f"{title}, {dim}={value:g}".lstrip(", ")] = results.sel({dim: value})
     return parts
+
+
+def ends_and_middle(values: Any) -> np.ndarray:
+    values = np.unique(values)
+    return np.unique(values[[0, len(values) // 2, -1]])

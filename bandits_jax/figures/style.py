@@ -1,10 +1,9 @@
-"""The one look of every figure: colours that suit colour-blind readers, panels, bands, files."""
+"""The one look of every figure: panels, bands, legends and files."""
 
 import io
 import math
 import string
 import textwrap
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from bandits_jax.figures.colours import GREY
 from bandits_jax.results.ownership import write_report
 
 FORMATS = ("png", "pdf")
@@ -33,83 +33,11 @@ STYLE: dict[Any, Any] = {
 styled = mpl.rc_context(STYLE)
 """Decorates a function that draws."""
 
-# From the palettes of Okabe and Ito, and of Paul Tol.
-BLUE, ORANGE, GREEN, RED, PINK, SKY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
-INDIGO, OLIVE, WINE, TEAL, PURPLE, GREY = (
-    "#332288",
-    "#999933",
-    "#882255",
-    "#44AA99",
-    "#AA4499",
-    "#777777",
-)
-PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, OLIVE, WINE, TEAL)
-LOOKS: dict[str, tuple[str, Any]] = {
-    "wmv": (ORANGE, "-"),
-    "meta_mab": (GREEN, "-"),
-    "exp4p": (PINK, "-"),
-    "meta_cmab": (BLUE, "-"),
-    "pooled_cmab": (RED, "-"),
-    "exp4ix": (OLIVE, "-"),
-    "meta_mab_inverted": (GREEN, "--"),
-    "exp4ix_inverted": (OLIVE, "--"),
-    "lin_ts": (SKY, "-"),
-    "square_cb": (INDIGO, "-"),
-    "square_cb_logistic": (INDIGO, "--"),
-    "square_cb_neural": (INDIGO, "-."),
-    "forgetting_cmab": (BLUE, "--"),
-    "discounted_ts": (GREEN, "-."),
-    "exp4s": (PINK, "--"),
-    "corral": (OLIVE, "-."),
-    "corval": (SKY, "--"),
-    "falcon": (INDIGO, ":"),
-    "online_cover": (TEAL, ":"),
-    "sup_lin_ucb": (SKY, "-."),
-    "expertise_tree": (TEAL, "-"),
-    "expertise_tree_incremental": (TEAL, "--"),
-    "nearest_cmab": (PINK, "-."),
-    "region_oracle": (GREY, "--"),
-    "linear_oracle": ("black", "-."),
-    "best_expert": ("black", "--"),
-    "best_constant_arm": ("black", "--"),
-    "worst_expert": ("black", ":"),
-    "random": (GREY, "-."),
-    "forcing_balance": (BLUE, "-"),
-    "no_tracking": (SKY, "-"),
-    "gafs_max": (GREEN, "-"),
-    "ucb": (RED, "-"),
-    "uniform": (GREY, "-"),
-    "naive_ucb": (ORANGE, "-"),
-    "naive_lcb": (PINK, "-"),
-}
-OTHER_COLOURS = (WINE, PURPLE)
-DASHES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 3)))
-
 
 def plain(text: object) -> str:
     """Text that matplotlib shows as it is, and does not read as mathematics."""
-    return str(text).replace("$", r"\$")
-
-
-def look(label: str, labels: Sequence[str] = ()) -> dict[str, Any]:
-    """A learner's fixed colour; its hyperparameter variants among `labels` differ by dashes."""
-    colour, dashes = _base_look(label)
-    if label not in LOOKS:
-        alike = [other for other in labels if _base_look(other)[0] == colour] or [label]
-        dashes = DASHES[alike.index(label) % len(DASHES)]
-    return {"color": colour, "linestyle": dashes, "linewidth": 1.0 if colour == "black" else 1.5}
-
-
-def _base_look(label: str) -> tuple[str, Any]:
-    name = label.split("[")[0]
-    return LOOKS.get(name, (OTHER_COLOURS[zlib.crc32(name.encode()) % len(OTHER_COLOURS)], "-"))
+    text = str(text).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text  # or no legend shows it
 
 
 def panel_grid(
@@ -134,7 +62,7 @@ def panel_grid(
 def line_with_band(axes: Axes, x: Any, mean: Any, reach: Any, label: str, **style: Any) -> None:
     mean, reach, colour = np.asarray(mean), np.asarray(reach), style["color"]
     if len(mean) == 1:
-        axes.errorbar(x, mean, reach, label=plain(label), marker="o", capsize=3, **style)
+        axes.errorbar(x, mean, reach, label=plain(label), capsize=3, **style | {"marker": "o"})
         return
     axes.plot(x, mean, label=plain(label), **style)
     axes.fill_between(x, mean - reach, mean + reach, color=colour, alpha=0.15, linewidth=0)
@@ -147,7 +75,7 @@ def add_legend(figure: Figure, *bands: str) -> Figure:
         entries |= {
             label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-    for band in bands:
+    for band in filter(None, bands):
         entries[band] = Patch(color=GREY, alpha=0.25 * band.startswith("band"), linewidth=0)
     if not entries:
         return figure

@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bandits_jax.experiments.cdm import figures as cdm
+from bandits_jax.figures.colours import BLUE
 from bandits_jax.figures.curves import Panels
-from bandits_jax.figures.style import BLUE, panel_grid, styled
+from bandits_jax.figures.style import panel_grid, styled
 from bandits_jax.reproduce.study import CONFIGURATIONS, NOISE_LEVELS, Study
 from bandits_jax.worlds.perlin.bias import bias_bandit, distance, midpoints, rotate
 from bandits_jax.worlds.perlin.landscape import Bandit, arm_values, sample_bandit

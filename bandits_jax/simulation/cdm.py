@@ -39,6 +39,7 @@ class Run(NamedTuple):
         regret: The best arms' total less the row's.
         expert_regret: The best expert's total less the row's.
         curve: The reward per step in bins, on the scale of the whole run.
+        binned_regret: The part of `regret` that falls in each bin.
         late_scaled_reward: The scaled reward of the last tenth of the bins alone.
         expert_reward: The scaled reward of following each expert.
         expert_weight: NaN for a row that has no weights, and for an expert that was not kept.
@@ -59,6 +60,7 @@ class Run(NamedTuple):
     regret: Float[Array, " rows"]
     expert_regret: Float[Array, " rows"]
     curve: Float[Array, "rows bins"]
+    binned_regret: Float[Array, "rows bins"]
     late_scaled_reward: Float[Array, " rows"]
     expert_reward: Float[Array, " experts"]
     expert_weight: Float[Array, "rows experts"]
@@ -193,7 +195,8 @@ def _measures(
     totals = jax.tree.map(lambda per_bin: per_bin.sum(0), binned)
     extremes = jnp.stack([totals.experts.argmax(), totals.experts.argmin()])
     rows = jnp.concatenate([earned, binned.experts[:, extremes].T, binned.uniform[None]])
-    total, regret = rows.sum(1), (binned.best[None] - rows).sum(1)
+    binned_regret = binned.best[None] - rows
+    total, regret = rows.sum(1), binned_regret.sum(1)
     late = last_tenth(rows.shape[1])
     late_best, late_worst = binned.best[late].sum(), binned.worst[late].sum()
     span = jnp.maximum(totals.best - totals.worst, 1e-30)
@@ -204,6 +207,7 @@ def _measures(
         / jnp.maximum(late_best - late_worst, 1e-30),
         "reward": total / steps,
         "regret": regret,
+        "binned_regret": binned_regret,
         "expert_regret": regret - regret[-len(REFERENCE_ROWS)],
         "curve": (per_step * steps - totals.worst) / span,
         "expert_reward": (totals.experts - totals.worst) / span,

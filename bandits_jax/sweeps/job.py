@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import xarray as xr
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from bandits_jax.results.identity import VERSION, WORLD, Fingerprints
 from bandits_jax.results.layout import Layout
@@ -118,8 +118,17 @@ def time_coords(steps: int, width: int) -> dict[str, np.ndarray]:
 
 def smoothed(curve: Float[Array, "... points"]) -> Float[Array, "... windows"]:
     """One seed's curve as figures draw it: the spread of these cannot be had from the points'."""
-    points, spans = jnp.arange(curve.shape[-1])[:, None], windows(curve.shape[-1])
-    starts, stops = np.array([[(span.start, span.stop) for span in spans]]).transpose(2, 0, 1)
+    inside = _in_windows(curve.shape[-1])
     # One product, which is far quicker to compile and to run than a mean for each window.
-    shares = ((starts <= points) & (points < stops)) / (stops - starts)
-    return jnp.matmul(curve, shares, precision="highest")
+    return jnp.matmul(curve, inside / inside.sum(0), precision="highest")
+
+
+def accumulated(sums: Float[Array, "... points"]) -> Float[Array, "... windows"]:
+    """The total up to the end of each window."""
+    so_far = _in_windows(sums.shape[-1]).cumsum(1).astype(float)
+    return jnp.matmul(sums, so_far, precision="highest")
+
+
+def _in_windows(count: int) -> Bool[np.ndarray, "points windows"]:
+    points = np.arange(count)
+    return np.stack([(span.start <= points) & (points < span.stop) for span in windows(count)], 1)

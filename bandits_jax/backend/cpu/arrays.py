@@ -23,6 +23,13 @@ def cholesky(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:
     return lax.linalg.cholesky(lax.optimization_barrier(matrix).T, symmetrize_input=False)
 
 
+def solve_lower(
+    lower: Float[Array, "n n"], right: Float[Array, "n m"], transpose: bool
+) -> Float[Array, "n m"]:
+    """The factor goes over transposed, for the same reason."""
+    return lax.linalg.triangular_solve(lower.T, right, left_side=True, transpose_a=not transpose)
+
+
 def one_by_one(function: Callable[..., Array]) -> Callable[..., Array]:
     """Hand LAPACK one matrix at a time, however the caller is mapped.
 

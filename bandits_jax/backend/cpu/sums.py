@@ -5,6 +5,7 @@ XLA's loops vectorise along the last axis only, and a library call costs more th
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Sequence
 
 import jax.numpy as jnp
@@ -70,6 +71,25 @@ def max_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
 
 def squared_lengths(rows: Float[Array, "m n"]) -> Float[Array, " m"]:
     return sum_last(rows**2) if rows.shape[1] > LONGEST_WRITTEN_OUT else sum_rows(rows.T, rows.T)
+
+
+def column_products(
+    tables: Float[Array, "tables rows n"], which: Array, column: Array, rows: Array
+) -> Float[Array, " rows+n"]:
+    """A few rows at a time, in a loop so small that XLA compiles it whole, with its caller's."""
+    _, length, width = tables.shape
+    piece = math.gcd(length, VECTOR_WIDTH)
+
+    def add_piece(turn: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
+        first = turn * piece
+        entries = lax.dynamic_slice(tables, (which, first, column), (1, piece, 1))[0, :, 0]
+        entries = lax.optimization_barrier(jnp.where(first + jnp.arange(piece) < rows, entries, 0))
+        part = lax.dynamic_slice(tables, (which, first, 0), (1, piece, width))[0]
+        products = sum((entries[i] * part[i] for i in range(piece)), sums[1])
+        return lax.dynamic_update_slice(sums[0], entries, (first,)), products
+
+    nothing = jnp.zeros(length, tables.dtype), jnp.zeros(width, tables.dtype)
+    return jnp.concatenate(lax.fori_loop(0, (rows + piece - 1) // piece, add_piece, nothing))
 
 
 def running_sum(x: Float[Array, " n"]) -> Float[Array, " n"]:

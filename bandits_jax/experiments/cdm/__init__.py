@@ -18,5 +18,7 @@ EXPERIMENT = Experiment(
     report=deferred(f"{__name__}.report:report"),
     drawings=deferred(f"{__name__}.figures:drawings"),
     groups=("learners", "world", "launcher"),
+    lowest_wins=("regret", "expert_regret"),
+    figures=("weight_by_expert",),
     completed=deferred(f"{__name__}.crossover:with_crossover"),
 )

@@ -8,68 +8,66 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from bandits_jax.experiments.cdm.crossover import CROSSOVER, crossover_step
-from bandits_jax.figures.curves import STD_BAND, UNBANDED, Panels, draw_learners, draw_over_time
-from bandits_jax.figures.panels import Drawings, having, split
-from bandits_jax.figures.style import GREY, RED, add_legend, look, panel_grid, plain, styled
+from bandits_jax.figures.colours import GREY, RED, YARDSTICKS
+from bandits_jax.figures.curves import Panels, draw_learners, draw_over_time, regret_drawing
+from bandits_jax.figures.panels import having, split
+from bandits_jax.figures.scores import score_drawings
+from bandits_jax.figures.style import add_legend, panel_grid, styled
+from bandits_jax.figures.view import USUAL, Drawing, Drawings, View, axis_label
+from bandits_jax.results.identity import config_of
 from bandits_jax.results.layout import layout_of
 from bandits_jax.results.moments import moment_names
+from bandits_jax.worlds.correlated import Correlated
+from bandits_jax.worlds.localized import Localized
 
 BIAS = "Bias Δ (distance from the true bandit)"
+HEADLINE = "scaled_reward"
 
 
-def drawings(panels: Panels) -> Drawings:
-    """Reward against Δ, against each field of the world that has several values, and over time."""
+def drawings(panels: Panels, view: View) -> Drawings:
+    """The metric against Δ and whatever else was swept; reward and regret over time."""
+    metric = view.metric or HEADLINE
     axes = dict.fromkeys(axis for x in panels.values() for axis in layout_of(x).cases)
     others = [axis for axis in axes if axis != "delta"]
-
-    def apart(along: str | None) -> Panels:
-        """A panel for each value of the axes other than Δ and `along`."""
-        return functools.reduce(split, (axis for axis in others if axis != along), panels)
-
-    def by_field(axis: str) -> tuple[Any, Panels]:
-        several = having(lambda x: x.sizes.get(axis, 1) > 1, apart(axis))
-        return functools.partial(reward_by_field, axis), several
-
-    over_time = {"reward_over_time": (reward_over_time, having(moment_names, apart(None)))}
-    biased = having(lambda x: "delta" in x.dims, apart(None))
-    by_bias = {"reward_by_bias": (reward_by_bias, biased)}
-    by_fields = {f"reward_by_{x}": by_field(x) for x in others if x != "confidence_noise"}
+    apart = functools.reduce(split, others, panels)
+    over_time = {
+        "reward_over_time": Drawing(reward_over_time, having(moment_names, apart), HEADLINE),
+        "regret_over_time": regret_drawing(split(apart, "delta", few=True), "Step"),
+    }
+    if all(_is_in(x, Localized) for x in panels.values()):
+        over_time = dict(reversed(over_time.items()))  # what finding the regions has cost
+    clustered = having(lambda x: _is_in(x, Correlated) and x.expert_weight.notnull().any(), apart)
+    over_time["weight_by_expert"] = Drawing(weight_by_expert, clustered)
+    biased = having(lambda x: "delta" in x.dims, apart)
+    by_bias = {f"{metric.removeprefix('scaled_')}_by_bias": Drawing(reward_by_bias, biased, metric)}
+    scores = score_drawings(panels, view, others)
     if any(x.sizes["delta"] > 1 for x in biased.values()):
-        return by_bias | over_time | by_fields
-    return by_fields | over_time | by_bias
+        return by_bias | over_time | scores
+    return scores | over_time | by_bias
 
 
 @styled
 def reward_by_bias(
-    panels: Panels, columns: int | None = None, top_half: Panels | None = None
+    panels: Panels, columns: int | None = None, view: View = USUAL, top_half: Panels | None = None
 ) -> Figure:
-    """Scaled reward against Δ; `top_half` adds each learner's line with the best half alone."""
-    figure, cells = panel_grid(panels, columns, BIAS, "Scaled reward")
+    """The metric against Δ; `top_half` adds each learner's line with the best half alone."""
+    metric, view = view.metric or HEADLINE, view.usually("std")
+    figure, cells = panel_grid(panels, columns, BIAS, axis_label(metric))
     for title, (axes, results) in zip(panels, cells, strict=True):
-        draw_learners(axes, results, "scaled_reward", "delta", STD_BAND)
+        draw_learners(axes, results, metric, "delta", view)
         if top_half:
-            means = top_half[title].scaled_reward.mean("seed")
-            for label in (x for x in means.learner.values if x not in UNBANDED):
-                style = look(label)
-                style["linestyle"] = (0, (3, 1.2))
+            means = top_half[title][metric].mean("seed")
+            for label in (x for x in means.learner.values if x not in YARDSTICKS):
+                style = view.look(label, results.learner.values) | {"linestyle": (0, (3, 1.2))}
                 axes.plot(
                     means.delta, means.sel(learner=label), label=f"{label}, best half", **style
                 )
-        axes.set(xlim=(-0.01, 1.01), ylim=(0, 1.02))
-    return add_legend(figure, STD_BAND)
+        axes.set(xlim=(-0.01, 1.01), **({"ylim": (0, 1.02)} if metric == HEADLINE else {}))
+    return add_legend(figure, view.band_label)
 
 
 @styled
-def reward_by_field(field: str, panels: Panels, columns: int | None = None) -> Figure:
-    """Scaled reward against a field of the world, at the Δ nearest to 1/2."""
-    figure, cells = panel_grid(_at_one_bias(panels), columns, plain(field), "Scaled reward")
-    for axes, results in cells:
-        draw_learners(axes, results, "scaled_reward", field, STD_BAND)
-    return add_legend(figure, STD_BAND)
-
-
-@styled
-def reward_over_time(panels: Panels, columns: int | None = None) -> Figure:
+def reward_over_time(panels: Panels, columns: int | None = None, view: View = USUAL) -> Figure:
     """Scaled reward per step at the Δ nearest to 1/2, and where meta-CMAB overtakes."""
     titled = _at_one_bias(
         {
@@ -82,12 +80,25 @@ def reward_over_time(panels: Panels, columns: int | None = None) -> Figure:
     figure, cells = panel_grid(titled, columns, "Step", "Scaled reward per step")
     bands = []
     for axes, results in cells:
-        bands.append(draw_over_time(axes, results, "scaled_reward_curve"))
+        bands.append(draw_over_time(axes, results, "scaled_reward_curve", view.usually("sem")))
         steps = results[CROSSOVER].to_series() if CROSSOVER in results else {}
         if np.isfinite(step := steps.get("meta_cmab", np.nan)):
             label = "meta_cmab overtakes best_expert"
             axes.axvline(step, color=GREY, linewidth=1, label=label)
     return add_legend(figure, *bands)
+
+
+@styled
+def weight_by_expert(panels: Panels, columns: int | None, view: View) -> Figure:
+    """Each expert's share of the final weights, in which a cluster's discount shows."""
+    figure, cells = panel_grid(panels, columns, "Expert", "Share of the weight")
+    for axes, results in cells:
+        weights = results.expert_weight.dropna("learner", how="all")
+        shares = weights / abs(weights).sum("expert").clip(1e-30)
+        draw_learners(axes, shares.to_dataset(name="share"), "share", "expert", view.usually("sem"))
+        border = round(results.sizes["expert"] / 4) - 0.5
+        axes.axvline(border, color=GREY, linewidth=1, label="border of the two clusters")
+    return add_legend(figure, view.usually("sem").band_label)
 
 
 @styled
@@ -107,6 +118,10 @@ def weights_by_reward(results: xr.Dataset, learners: tuple[str, ...]) -> Figure:
         fit, ends = np.polyfit(rewards.ravel(), weights.ravel(), 1), [rewards.min(), rewards.max()]
         axes.plot(ends, np.polyval(fit, ends), color="black", linewidth=1, label="linear fit")
     return add_legend(figure)
+
+
+def _is_in(results: xr.Dataset, world: type) -> bool:
+    return config_of(results).get("world") == world.__name__
 
 
 def _at_one_bias(panels: Panels) -> Panels:

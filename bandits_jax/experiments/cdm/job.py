@@ -20,7 +20,7 @@ from bandits_jax.experiments.cdm.worlds import PERLIN_KEYS, tuned, usual_learner
 from bandits_jax.results.layout import Layout
 from bandits_jax.simulation.cdm import REFERENCE_ROWS, simulate_world
 from bandits_jax.simulation.conditions import Conditions
-from bandits_jax.sweeps.job import Job, smoothed, time_coords
+from bandits_jax.sweeps.job import Job, accumulated, smoothed, time_coords
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
 from bandits_jax.sweeps.machine import Machine
 from bandits_jax.sweeps.probes import learner_probe
@@ -29,12 +29,17 @@ from bandits_jax.sweeps.world_cost import block_steps
 from bandits_jax.sweeps.world_job import feedback_of, world_job
 
 METRICS = ("scaled_reward", "reward", "regret", "expert_regret")
-CURVES = {"scaled_reward_curve": "step", "scaled_reward_curve_smoothed": "window"}
+CURVES = {
+    "scaled_reward_curve": "step",
+    "scaled_reward_curve_smoothed": "window",
+    "regret_curve": "window",
+}
 NOISE = "confidence_noise"
 # Names that the results, their summary or `sel` already use.
 TAKEN = {
     *METRICS, *CURVES, *CURVES.values(), NOISE, CROSSOVER, "late_scaled_reward", "expert_reward",
-    "expert_weight", "seed", "seed_count", "learner", "expert", "curve", "valid", "sound",
+    "expert_weight", "seed", "seed_count", "learner", "expert", "curve", "binned_regret", "valid",
+    "sound",
     "metric", "mean", "std", "sem", "seeds", "low", "high", "method", "tolerance", "drop",
 }  # fmt: skip
 
@@ -148,5 +153,6 @@ def _measure(
         | {
             "scaled_reward_curve": run.curve,
             "scaled_reward_curve_smoothed": smoothed(run.curve),
+            "regret_curve": accumulated(run.binned_regret),
         }
     )

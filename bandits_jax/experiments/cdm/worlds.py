@@ -116,5 +116,5 @@ def tuned(choice: WorldChoice, settings: CdmSettings, cases: int) -> tuple[World
         each = settings.seeds * cases * training_floats(world.arms, world.training_samples)
         group = next((x for x in divisors(world.experts) if x * each <= room(machine)), 1)
         choice = dataclasses.replace(choice, world=with_fields(world, {"experts_at_once": group}))
-    # kernel_ucb pads every expert in a batch to the largest, which costs more than lanes save.
+    # kernel_ucb's training is most of its time, and gains nothing from a larger batch.
     return choice, answers * world.training_samples, not by_ucb

@@ -1,19 +1,28 @@
 """Experts trained by KernelUCB, one pull at a time, as in Abels et al., section 4.
 
-Training goes in blocks. Each arm's posterior over a block's contexts is computed once, from its
-earlier samples; the steps within the block then only condition that posterior on their own pulls.
+Each arm's posterior is kept through V = L⁻¹·kernel(samples, contexts), with L the Cholesky factor
+of its samples' Gram + ridge·I. A pull adds one row to V, and V's column at that context is the new
+row of L, so nothing is ever factored. V is made afresh for each block of contexts.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import matmul, solve_lower, sum_rows
+from bandits_jax.backend import (
+    by_size,
+    column_products,
+    ragged,
+    solve_lower,
+    stored,
+    sum_last,
+    sum_rows,
+    with_part,
+)
 from bandits_jax.core.policies import race, race_noise
 from bandits_jax.worlds.perlin.design import Design
 from bandits_jax.worlds.perlin.kernel_ridge import (
@@ -26,16 +35,32 @@ from bandits_jax.worlds.perlin.kernel_ridge import (
 )
 from bandits_jax.worlds.perlin.landscape import Bandit, arm_values
 
-UNPULLED = -1
+BLOCK = 128
 
 
-class ArmData(NamedTuple):
-    """One arm's samples, padded to a fixed number."""
+class History(NamedTuple):
+    """Each arm's samples so far, in the order of their pulls."""
 
-    rows: Int[Array, " padded"]
-    used: Bool[Array, " padded"]
-    samples: Float[Array, "padded 2"]
-    factor: Float[Array, "padded padded"]
+    counts: Int[Array, " arms"]
+    steps: Int[Array, "arms room"]
+    residuals: Float[Array, "arms room"]
+    """L⁻¹ times the outcomes."""
+    factor_rows: Float[Array, "steps room"]
+    """The row that each step added to its arm's L."""
+
+    def factor(self, arm: Int[Array, ""], size: int) -> Float[Array, "size size"]:
+        """The arm's L, padded with the identity."""
+        rows = self.factor_rows.at[self.steps[arm, :size], :size].get(mode="promise_in_bounds")
+        return jnp.where(jnp.arange(size)[:, None] < self.counts[arm], rows, jnp.eye(size))
+
+
+class Posteriors(NamedTuple):
+    """Each arm's, at the contexts of a block."""
+
+    whitened: Float[Array, "arms room block"]
+    """V. Its rows beyond an arm's count are left over from earlier blocks."""
+    means: Float[Array, "arms block"]
+    variances: Float[Array, "arms block"]
 
 
 def sample_cap(arms: int, samples: int) -> int:
@@ -45,7 +70,9 @@ def sample_cap(arms: int, samples: int) -> int:
 
 def training_floats(arms: int, samples: int) -> int:
     """Roughly what one expert holds while it trains."""
-    return 2 * arms * samples**2 + 4 * sample_cap(arms, samples) ** 2
+    return (2 * arms * (samples + BLOCK) + 4 * sample_cap(arms, samples)) * sample_cap(
+        arms, samples
+    )
 
 
 def train_expert(
@@ -93,40 +120,115 @@ def train_on_draws(
     ties: Float[Array, "steps arms"],
     exploration: Float[ArrayLike, ""] = Design.expert_exploration,
 ) -> Expert:
-    steps, arms = outcomes.shape
-    block = max(size for size in range(1, 101) if steps % size == 0)
-    cap = sample_cap(arms, steps // arms)
+    pulls, dual = ragged(_trained, contexts, outcomes, ties, exploration, *kernel)
+    pulls = pulls.astype(int)
+    targets = outcomes[jnp.arange(len(pulls)), pulls]
+    weights = jax.nn.one_hot(pulls, outcomes.shape[1]) * dual[:, None]
+    return rescaled_expert(kernel, contexts, weights, targets - kernel.ridge * dual, pulls)
 
-    def seen(pulls: Int[Array, " steps"]) -> Float[Array, " steps"]:
-        return outcomes[jnp.arange(steps), pulls]
 
-    def train_block(pulls: Int[Array, " steps"], first: Int[Array, ""]) -> tuple[Array, None]:
-        points, paid, tie_draws = (
-            lax.dynamic_slice_in_dim(x, first, block) for x in (contexts, outcomes, ties)
+def _trained(
+    contexts: Float[Array, "steps 2"],
+    outcomes: Float[Array, "steps arms"],
+    ties: Float[Array, "steps arms"],
+    exploration: Float[ArrayLike, ""],
+    *constants: Any,
+) -> Float[Array, "2 steps"]:
+    """The arm that each step pulled, and its sample's weight in that arm's regression."""
+    kernel, (steps, arms) = Kernel(*constants), outcomes.shape
+    cap, block = sample_cap(arms, steps // arms), min(BLOCK, steps)
+    sizes = _sizes(cap)
+
+    def train_block(turn: Int[Array, ""], carry: tuple[History, Posteriors]) -> Any:
+        first = jnp.minimum(turn * block, steps - block)  # the last overlaps the one before it
+        points = lax.dynamic_slice_in_dim(contexts, first, block)
+        prior = kernel.between(points, points)
+
+        def pull(t: Int[Array, ""], carry: tuple[History, Posteriors]) -> Any:
+            (history, (_, means, variances)), step = carry, first + t
+            bounds = means[:, t] + exploration * jnp.sqrt(jnp.maximum(variances[:, t], 0))
+            bounds = jnp.where(history.counts < cap, bounds, -jnp.inf)
+            arm = race((bounds == bounds.max()).astype(float), ties[step]).astype(int)
+            return _observe(kernel, *carry, prior[t], arm, outcomes[step, arm], step, t)
+
+        posteriors = _posteriors_at(kernel, contexts, points, sizes, *carry)
+        return lax.fori_loop(turn * block - first, block, pull, (carry[0], posteriors))
+
+    by_arm, in_block = jnp.zeros((arms, sizes[-1])), jnp.zeros((arms, block))
+    history = History(
+        jnp.zeros(arms, int), by_arm.astype(int), by_arm, jnp.zeros((steps, sizes[-1]))
+    )
+    start = history, Posteriors(jnp.zeros((arms, sizes[-1], block)), in_block, in_block)
+    history, _ = lax.fori_loop(0, math.ceil(steps / block), train_block, start)
+
+    def add_dual(size: int, arm: Int[Array, ""], dual: Array) -> Float[Array, "arms room"]:
+        solved = solve_lower(history.factor(arm, size), history.residuals[arm, :size, None], True)
+        return with_part(dual, solved[:, 0], arm)
+
+    dual = by_size(add_dual, sizes[::-2][::-1], history.counts, by_arm)
+    places = jnp.where(jnp.arange(sizes[-1])[None] < history.counts[:, None], history.steps, steps)
+    both = jnp.stack([by_arm + jnp.arange(arms)[:, None], dual])
+    return jnp.zeros((2, steps)).at[:, places].set(both, mode="drop")
+
+
+def _posteriors_at(
+    kernel: Kernel,
+    contexts: Float[Array, "steps 2"],
+    points: Float[Array, "block 2"],
+    sizes: list[int],
+    history: History,
+    spent: Posteriors,
+) -> Posteriors:
+    """Those at `points`, in the place of the last block's."""
+
+    def add_arm(size: int, arm: Int[Array, ""], so_far: Posteriors) -> Posteriors:
+        used = stored((jnp.arange(size) < history.counts[arm]).astype(float))
+        similarity = kernel.between(points, contexts[history.steps[arm, :size]]) * used[None]
+        own = solve_lower(history.factor(arm, size), stored(similarity).T).T
+        return Posteriors(
+            with_part(so_far.whitened, own.T, arm),
+            with_part(so_far.means, sum_last(own * history.residuals[arm, None, :size]), arm),
+            with_part(so_far.variances, 1 - sum_last(own**2), arm),
         )
-        targets = seen(pulls)
 
-        def arm_posterior(data: ArmData) -> tuple[Array, Array]:
-            similarity = kernel.between(data.samples, points)
-            right = jnp.concatenate([similarity, targets[data.rows, None]], 1)
-            solved = solve_lower(data.factor, right * data.used[:, None])
-            products = matmul(solved.T, solved)
-            return products[-1, :-1], products[:-1, :-1]
+    return by_size(add_arm, sizes, history.counts, spent)
 
-        means, explained = _for_each_arm(kernel, contexts, pulls, arms, arm_posterior)
-        room = cap - _counts(pulls, arms)
-        pulled = _pull_block(kernel, points, means, explained, room, paid, tie_draws, exploration)
-        return lax.dynamic_update_slice_in_dim(pulls, pulled, first, 0), None
 
-    pulls, _ = lax.scan(train_block, jnp.full(steps, UNPULLED, int), jnp.arange(0, steps, block))
-    targets = seen(pulls)
+def _observe(
+    kernel: Kernel,
+    history: History,
+    posteriors: Posteriors,
+    prior: Float[Array, " block"],
+    arm: Int[Array, ""],
+    outcome: Float[Array, ""],
+    step: Int[Array, ""],
+    t: Int[Array, ""],
+) -> tuple[History, Posteriors]:
+    """After a pull at the block's `t`-th context, whose kernel with the others is `prior`."""
+    (whitened, means, variances), arm = posteriors, stored(arm)
+    count = stored(history.counts[arm])
+    column, explained = column_products(whitened, arm, t, count)
+    covariance = prior - explained
+    width = stored(jnp.sqrt(jnp.maximum(covariance[t], 0) + kernel.ridge))
+    row, residual = stored(covariance / width), stored((outcome - means[arm, t]) / width)
+    return History(
+        with_part(history.counts, count + 1, arm),
+        with_part(history.steps, step, arm, count),
+        with_part(history.residuals, residual, arm, count),
+        with_part(with_part(history.factor_rows, column, step), width, step, count),
+    ), Posteriors(
+        with_part(whitened, row, arm, count),
+        with_part(means, means[arm] + residual * row, arm),
+        with_part(variances, variances[arm] - row**2, arm),
+    )
 
-    def arm_dual(data: ArmData) -> Float[Array, " steps"]:
-        half = solve_lower(data.factor, (targets[data.rows] * data.used)[:, None])
-        return jnp.zeros(steps).at[data.rows].add(solve_lower(data.factor, half, True)[:, 0])
 
-    dual = _for_each_arm(kernel, contexts, pulls, arms, arm_dual).T
-    return rescaled_expert(kernel, contexts, dual, targets - kernel.ridge * dual.sum(1), pulls)
+def _sizes(cap: int) -> list[int]:
+    """An arm's samples are padded to the next of these, the last of which is its room."""
+    room = math.ceil(cap / 16)
+    return sorted(
+        {16 * min(room, math.ceil(1.4**power)) for power in range(2 * room.bit_length() + 2)}
+    )
 
 
 def train_disjoint_expert(
@@ -147,7 +249,9 @@ def train_disjoint_expert(
         place = t * arms + arm
         earlier = sum_rows(rows[:, place, None], rows)
         covariance = kernel.between(points[place][None], points)[0] - earlier
-        row, shift = _condition(kernel, covariance, place, outcomes[t, arm] - means[place])
+        scale = lax.rsqrt(jnp.maximum(covariance[place], 0) + kernel.ridge)
+        row = covariance * scale
+        shift = covariance * (scale**2 * (outcomes[t, arm] - means[place]))
         return (means + shift, variances - row**2, rows.at[t].set(row)), arm
 
     start = jnp.zeros(len(points)), jnp.ones(len(points)), jnp.zeros((samples, len(points)))
@@ -160,104 +264,18 @@ def arm_deviations(
     expert: Expert, contexts: Float[Array, "points 2"]
 ) -> Float[Array, "points arms"]:
     """Each arm's posterior standard deviation, for an expert who saw one arm at each sample."""
-    assert expert.pulls is not None
+    kernel, pulls, arms = expert.kernel, expert.pulls, expert.weights.shape[1]
+    assert pulls is not None
+    counts, by_arm = (pulls[None] == jnp.arange(arms)[:, None]).sum(1), jnp.argsort(pulls)
+    starts, sizes = jnp.cumsum(counts) - counts, _sizes(sample_cap(arms, len(pulls) // arms))
 
-    def arm_deviation(data: ArmData) -> Float[Array, " points"]:
-        similarity = expert.kernel.between(data.samples, contexts) * data.used[:, None]
-        return jnp.sqrt(jnp.maximum(1 - (solve_lower(data.factor, similarity) ** 2).sum(0), 0))
+    def add_arm(size: int, arm: Int[Array, ""], so_far: Array) -> Float[Array, "arms points"]:
+        samples = expert.samples[
+            by_arm[jnp.minimum(starts[arm] + jnp.arange(size), len(pulls) - 1)]
+        ]
+        used = jnp.arange(size) < counts[arm]
+        similarity = kernel.between(samples, contexts) * used[:, None]
+        explained = (solve_lower(kernel.factor(samples, used), similarity) ** 2).sum(0)
+        return with_part(so_far, jnp.sqrt(jnp.maximum(1 - explained, 0)), arm)
 
-    arms = expert.weights.shape[1]
-    return _for_each_arm(expert.kernel, expert.samples, expert.pulls, arms, arm_deviation).T
-
-
-def _pull_block(
-    kernel: Kernel,
-    points: Float[Array, "block 2"],
-    means: Float[Array, "arms block"],
-    explained: Float[Array, "arms block block"],
-    room: Int[Array, " arms"],
-    outcomes: Float[Array, "block arms"],
-    ties: Float[Array, "block arms"],
-    exploration: Float[ArrayLike, ""],
-) -> Int[Array, " block"]:
-    arms, block = means.shape
-    prior = kernel.between(points, points)
-
-    def step(t: Int[Array, ""], carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        means, variances, room, rows, pulls = carry
-        bounds = means[:, t] + exploration * jnp.sqrt(jnp.maximum(variances[:, t], 0))
-        bounds = jnp.where(room > 0, bounds, -jnp.inf)
-        arm = race((bounds == bounds.max()).astype(float), ties[t])
-        earlier = sum_rows(jnp.where(pulls == arm, rows[:, t], 0)[:, None], rows)
-        covariance = prior[t] - explained[arm, t] - earlier
-        row, shift = _condition(kernel, covariance, t, outcomes[t, arm] - means[arm, t])
-        pulled = jnp.arange(arms) == arm
-        return (
-            means + jnp.outer(pulled, shift),
-            variances - jnp.outer(pulled, row**2),
-            room - pulled,
-            rows.at[t].set(row),
-            pulls.at[t].set(arm),
-        )
-
-    variances = 1 - jnp.diagonal(explained, axis1=1, axis2=2)
-    start = means, variances, room, jnp.zeros((block, block)), jnp.full(block, UNPULLED, int)
-    return lax.fori_loop(0, block, step, start)[-1]
-
-
-def _condition(
-    kernel: Kernel, covariance: Float[Array, " n"], place: Int[Array, ""], error: Float[Array, ""]
-) -> tuple[Float[Array, " n"], Float[Array, " n"]]:
-    """Observing `place` takes row·rowᵀ from the covariance and adds the shift to the means."""
-    scale = lax.rsqrt(jnp.maximum(covariance[place], 0) + kernel.ridge)
-    return covariance * scale, covariance * (scale**2 * error)
-
-
-def _counts(pulls: Int[Array, " steps"], arms: int) -> Int[Array, " arms"]:
-    return (pulls[None] == jnp.arange(arms)[:, None]).sum(1)
-
-
-def _for_each_arm(
-    kernel: Kernel,
-    contexts: Float[Array, "steps 2"],
-    pulls: Int[Array, " steps"],
-    arms: int,
-    function: Callable[[ArmData], Any],
-) -> Any:
-    """Apply `function` to each arm's samples, padded only to the next of a few fixed sizes.
-
-    Arms go from the least pulled to the most, so that experts trained together need like sizes.
-    """
-    cap = sample_cap(arms, len(pulls) // arms)
-    sizes = [size for size in (16, 48, 96, 144, 208, 320, 640) if size < cap] + [cap]
-    counts = _counts(pulls, arms)
-    ends = jnp.cumsum(counts) + (pulls == UNPULLED).sum()
-    by_arm = jnp.argsort(pulls)
-
-    def padded_to(size: int) -> Callable[[Int[Array, ""]], Any]:
-        def apply(arm: Int[Array, ""]) -> Any:
-            rows = by_arm[jnp.minimum(ends[arm] - counts[arm] + jnp.arange(size), len(pulls) - 1)]
-            used = jnp.arange(size) < counts[arm]
-            return function(
-                ArmData(rows, used, contexts[rows], kernel.factor(contexts[rows], used))
-            )
-
-        return apply
-
-    def one_arm(arm: Int[Array, ""]) -> Any:
-        fitting = _largest_in_batch((counts[arm] > jnp.array(sizes)).sum())
-        return lax.switch(fitting, [padded_to(size) for size in sizes], arm)
-
-    order = jnp.argsort(counts)
-    return jax.tree.map(lambda x: x[jnp.argsort(order)], lax.map(one_arm, order))
-
-
-@jax.custom_batching.custom_vmap
-def _largest_in_batch(index: Int[Array, ""]) -> Int[Array, ""]:
-    """Under `vmap`, one index for the whole batch: `switch` then runs one branch, not all."""
-    return index
-
-
-@_largest_in_batch.def_vmap
-def _(size: int, batched: list[bool], index: Int[Array, " batch"]) -> tuple[Array, bool]:
-    return _largest_in_batch(index.max()), False
+    return by_size(add_arm, sizes, counts, jnp.zeros((arms, len(contexts)))).T

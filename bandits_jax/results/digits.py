@@ -1,0 +1,38 @@
+"""A mean beside its error, with as many digits as that error justifies."""
+
+import math
+from typing import Any
+
+MOST_DIGITS = 7
+"""What float32 holds: a smaller error is only rounding."""
+DIGITS_WITHOUT_ERROR = 4
+
+
+def reach_of(std: Any, seeds: Any, band: str | None) -> Any:
+    """How far a band reaches to each side of the mean."""
+    if band == "ci":
+        from scipy.special import stdtrit  # slow to load
+
+        return stdtrit(seeds - 1, 0.975) * std / seeds**0.5
+    return {"std": std, "sem": std / seeds**0.5}.get(str(band), std * math.nan)
+
+
+def rounded(value: float, error: float) -> str:
+    """To the place of the error's first digit, or of its second if the first is 1."""
+    if not math.isfinite(value):
+        return "-" if math.isnan(value) else str(value)
+    if not _is_felt(value, error):
+        digits = max(DIGITS_WITHOUT_ERROR, min(len(f"{abs(value):.0f}"), MOST_DIGITS))
+        return f"{value:z.{digits}g}"
+    places = -math.floor(math.log10(error / 2))
+    return f"{round(value, places):z.{max(places, 0)}f}"
+
+
+def with_error(mean: float, error: float, between: str = "±") -> str:
+    if not (math.isfinite(mean) and _is_felt(mean, error)):
+        return rounded(mean, error)
+    return f"{rounded(mean, error)}{between}{rounded(error, error)}"
+
+
+def _is_felt(value: float, error: float) -> bool:
+    return math.isfinite(error) and error > abs(value) * 10**-MOST_DIGITS
