@@ -21,24 +21,32 @@ class Kalman:
         self.covariance = self.kept**2 * after + (1 - self.kept**2) * self.prior
 
 
+class GivenShared(Kalman):
+    """After each reward, drops the experts' covariances that the last three weights leave."""
+
+    def observe(self, x, error):
+        super().observe(x, error)
+        cross = self.covariance[:-3, -3:]
+        through = cross @ np.linalg.pinv(self.covariance[-3:, -3:]) @ cross.T
+        self.covariance[:-3, :-3] = through + np.diag(np.diag(self.covariance[:-3, :-3] - through))
+
+
 class Pooled:
     """`categories` has an entry for each coordinate of the context: 0 for a number."""
 
     def __init__(self, arms, experts, steps, categories=()):
-        crowding, self.count, self.noise = 4 / experts, 0, 0.2
-        alike, varied = 0.13 * crowding, 0.5 * crowding**0.6
+        crowding, self.count, self.noise = 4 / experts, 0, 0.14
+        alike, varied = 0.11 * crowding, 0.4 * crowding**0.6
         self.lasting = [
-            Kalman([own] * experts + [11, 0.01, contrast])
-            for own, contrast in ((alike, 0), (alike, 10), (varied, 0))
-        ]
-        for model in self.lasting:
-            model.mean[experts] = 0.8
+            Kalman([own] * experts + [8, 0.01, contrast])
+            for own, contrast in ((alike, 0), (alike, 5), (varied, 0))
+        ] + [Kalman([8, 0.01], diagonal=True) for _ in range(2)]
+        for model, place in zip(self.lasting, [experts] * 3 + [0] * 2, strict=True):
+            model.mean[place] = 0.5
         self.offsets, self.precisions = np.zeros((3, arms)), np.tile([[200.0], [200], [25]], arms)
-        self.evidence, self.direction = (
-            np.array([0, 0, -1.7]),
-            1e-3 * np.cos(2.4 * np.arange(experts)),
-        )
-        self.by_arm = [Kalman([0.08 * crowding] * experts, diagonal=True) for _ in range(arms)]
+        self.evidence, self.direction = np.array([0, 0.1, -2.1, -1.2, -0.7]), np.zeros(experts)
+        self.moments = np.array([0.0, 1.0])
+        self.by_arm = [Kalman([0.06 * crowding] * experts, diagonal=True) for _ in range(arms)]
         self.moving = [
             Kalman([1.4 * crowding**0.6] * experts + [0.01], kept, experts > 64)
             for kept in (0.93, 0.988)
@@ -54,14 +62,19 @@ class Pooled:
     def act(self, advice, context):
         self.centred, ones = advice - 0.5, np.ones(advice.shape[1])
         vote = self.centred.mean(0)
-        self.contrast = self.direction @ (self.centred - vote) / np.linalg.norm(self.direction)
-        self.x = np.vstack([self.centred, vote, ones, self.contrast / np.sqrt(len(advice))])
+        length = np.hypot(np.linalg.norm(self.direction), 1e-6)
+        self.contrast = self.direction @ (self.centred - vote) / length
+        balanced = vote - self.moments[0] / self.moments[1] * self.contrast
+        self.x = [np.vstack([self.centred, vote, ones, self.contrast / np.sqrt(len(advice))])] * 3
+        self.x += [np.stack([vote, ones]), np.stack([balanced, ones])]
         on_arms = np.array(
             [model.mean @ x for model, x in zip(self.by_arm, self.centred.T, strict=True)]
         )
-        self.means = np.array([m.mean @ self.x for m in self.lasting]) + self.offsets + on_arms
-        self.variances = np.array([np.diag(self.x.T @ m.covariance @ self.x) for m in self.lasting])
-        self.variances += 1 / self.precisions
+        models = list(zip(self.lasting, self.x, strict=True))
+        self.means = np.array([m.mean @ x for m, x in models])
+        self.variances = np.array([np.diag(x.T @ m.covariance @ x) for m, x in models])
+        self.means[:3] += self.offsets + on_arms
+        self.variances[:3] += 1 / self.precisions
         self.mean, self.variance = (
             softmax(self.evidence) @ x for x in (self.means, self.variances)
         )
@@ -89,11 +102,15 @@ class Pooled:
         for model, error in zip(self.rivals, errors, strict=True):
             model.observe(x, error)
         own, widths = target - self.means[:, arm], 1 + self.variances[:, arm]
+        left = softmax(self.evidence[:3]) @ own[:3]
         self.evidence -= (own**2 / widths / self.noise + np.log(widths)) / 2
-        for model, error in zip(self.lasting, own, strict=True):
-            model.observe(self.x[:, arm], error)
+        for model, features, error in zip(self.lasting, self.x, own, strict=True):
+            model.observe(features[:, arm], error)
         self.precisions[:, arm] += 1
-        self.offsets[:, arm] += own / self.precisions[:, arm]
-        self.by_arm[arm].observe(self.centred[:, arm], missed, 1 + self.variance[arm])
+        self.offsets[:, arm] += own[:3] / self.precisions[:, arm]
+        self.by_arm[arm].observe(self.centred[:, arm], left, 1 + self.variance[arm])
+        self.moments *= self.count / (self.count + 1)
+        self.moments += [self.centred.mean(0) @ self.contrast, self.contrast @ self.contrast]
         dissent = self.centred - self.centred.mean(0)
         self.direction = self.direction * self.count / (self.count + 1) + dissent @ self.contrast
+        self.direction += 1e-3 * dissent[:, arm]

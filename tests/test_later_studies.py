@@ -14,8 +14,9 @@ from bandits_jax.benchmark.agreement import judge_world, world_case, world_rows
 from bandits_jax.core.regions import Regions
 from bandits_jax.learners.boxes import all_boxes
 from bandits_jax.learners.corral import _descend
+from bandits_jax.learners.pooled import weights
 from benchmarks.rivals import after_a_swap
-from tests.pooled_oracle import Pooled
+from tests.pooled_oracle import GivenShared, Pooled
 from tests.test_worlds import KEY, whole_run
 
 slow = functools.partial(pytest.param, marks=pytest.mark.slow)
@@ -128,6 +129,29 @@ def test_pooled_cmab_matches_its_float64_oracle_step_by_step(experts, categories
         np.testing.assert_allclose(probabilities, reference.act(advice[t], context[t]), err_msg=t)
         reference.update(arm := probabilities.argmax(), rewards[t, arm])
     assert leads[-1].max() > 5
+
+
+def test_a_crowds_weights_match_a_full_filter_that_drops_their_covariances():
+    rng, problem = np.random.default_rng(0), bj.Problem(2, 260, 60, slots=3)
+    model = weights.prior(problem, 0.3, jnp.array([0.5, 0, 0]), jnp.array([8, 0.01, 5]))
+    reference = GivenShared([0.3] * 260 + [8, 0.01, 5])
+    reference.mean[260] = 0.5
+
+    @jax.jit
+    def step(model, advice, ids, shared, target):
+        round = bj.Round.of(problem, advice, ids=ids)
+        mean, variance = model.predict(round, shared)
+        return model.observe(round, shared, 1, target - mean[1]), (mean[1], variance[1])
+
+    for target in rng.normal(size=60):
+        advice, ids, shared = rng.random((3, 2)), rng.permutation(8)[:3], rng.random((3, 2))
+        model, found = step(model, advice, ids, shared, target)
+        x = np.append(np.bincount(ids, advice[:, 1] - 0.5, 260), shared[:, 1])
+        np.testing.assert_allclose(
+            found, [reference.mean @ x, x @ reference.covariance @ x], atol=1e-4
+        )
+        reference.observe(x, target - reference.mean @ x)
+    np.testing.assert_allclose(model.weights(), reference.mean, atol=1e-4)
 
 
 @pytest.mark.slow

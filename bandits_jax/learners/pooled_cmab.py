@@ -20,7 +20,7 @@ from bandits_jax.learners.pooled import lasting, local, moving
 PANEL = 4
 ALIKE_POWER, VARIED_POWER, CHANGING_POWER = 1.0, 0.6, 0.6
 # The reward noise starts as if this many steps had shown this variance.
-NOISE_STEPS, NOISE_VARIANCE = 10.0, 0.2
+NOISE_STEPS, NOISE_VARIANCE = 10.0, 0.14
 # Each moving model's log prior odds against the lasting ones, and those of all grids together.
 MOVING_ODDS, LOCAL_ODDS = -5.0, 3.0
 # A model's lead over the lasting ones fades, and has a floor, so that it can always come back.
@@ -69,17 +69,17 @@ class PooledCMAB(Learner):
         True
     """
 
-    vote_weight: float = 0.8
-    vote_variance: float = 11.0
+    vote_weight: float = 0.5
+    vote_variance: float = 8.0
     intercept_variance: float = 0.01
-    alike_expert_variance: float = 0.13
-    varied_expert_variance: float = 0.5
+    alike_expert_variance: float = 0.11
+    varied_expert_variance: float = 0.4
     alike_arm_variance: float = 0.005
     varied_arm_variance: float = 0.04
     evidence_rate: float = 1.0
     exploration: float = 0.35
-    contrast_variance: float = 10.0
-    expert_on_arm_variance: float = 0.08
+    contrast_variance: float = 5.0
+    expert_on_arm_variance: float = 0.06
     moving_variance: float = 1.4
     local_variance: float = 1.0
     switch_rate: float = 0.6

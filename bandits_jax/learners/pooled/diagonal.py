@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, Float
 
 from bandits_jax.backend import stored, sum_last
 
@@ -22,9 +22,8 @@ class Diagonal(NamedTuple):
         self,
         x: Float[Array, "#filters features"],
         errors: Float[Array, " #filters"],
-        noise: Float[ArrayLike, ""] = 1.0,
     ) -> "Diagonal":
         """After a target at `x` exceeded each filter's prediction by its error."""
         covariances = self.variances * x
-        gains = covariances / stored(sum_last(covariances * x) + noise)[:, None]
+        gains = covariances / stored(sum_last(covariances * x) + 1)[:, None]
         return Diagonal(self.means + gains * errors[:, None], self.variances - gains * covariances)

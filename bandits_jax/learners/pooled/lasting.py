@@ -1,7 +1,8 @@
-"""Weights that last: three regressions side by side, averaged by their evidence.
+"""Weights that last: five models side by side, averaged by their evidence.
 
-The first takes the experts to be alike, the second to form two camps, and the third lets each
-differ. They share small corrections for each expert on each arm.
+Three weigh each expert, and take the experts to be alike, to form two camps, or each to differ.
+They share small corrections for each expert on each arm. Two more weigh only the vote, as it is
+and with its camps balanced.
 """
 
 import math
@@ -9,18 +10,17 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from bandits_jax.backend import stored, sum_last, sum_rows
 from bandits_jax.core.protocol import Problem, Round
-from bandits_jax.learners import posterior
-from bandits_jax.learners.features import Features
+from bandits_jax.learners.pooled import weights
+from bandits_jax.learners.pooled.camps import Camps
 from bandits_jax.learners.pooled.diagonal import Diagonal
-from bandits_jax.learners.posterior import Posterior, Prediction
 
-# The log prior odds of the three.
-PRIOR = (0.0, 0.0, -1.7)
+# The log prior odds of the five.
+PRIOR = (0.0, 0.1, -2.1, -1.2, -0.7)
+DETAILED = 3
 
 
 class Priors(NamedTuple):
@@ -36,19 +36,20 @@ class Priors(NamedTuple):
 
 
 class Lasting(NamedTuple):
-    regressions: tuple[Posterior, ...]
-    """Over the experts' weights, then those of the vote, the intercept and the contrast."""
-    residuals: Float[Array, "models arms"]
+    regressions: tuple[weights.Weights, ...]
+    """Their shared features are the vote, the intercept and the contrast."""
+    residuals: Float[Array, "detailed arms"]
     """What each regression has left unexplained on each arm, summed."""
-    precisions: Float[Array, "models arms"]
+    precisions: Float[Array, "detailed arms"]
+    corrections: Float[Array, "experts arms"]
+    correction_variances: Float[Array, "experts arms"]
+    votes: Diagonal
+    """The weight on the vote, or on the balanced one, and an intercept."""
     evidence: Float[Array, " models"]
-    by_arm: Diagonal
-    disagreement: Float[Array, " experts"]
-    """Points along the first principal component of the advice less the vote."""
+    camps: Camps
 
 
 class Forecast(NamedTuple):
-    predictions: tuple[Prediction, ...]
     means: Float[Array, "models arms"]
     variances: Float[Array, "models arms"]
     mean: Float[Array, " arms"]
@@ -56,42 +57,47 @@ class Forecast(NamedTuple):
 
 
 def init(priors: Priors, problem: Problem) -> Lasting:
-    experts = problem.experts
+    means = jnp.array([priors.vote_mean, 0.0, 0.0])
 
-    def regression(each: Any, contrast: Any) -> Posterior:
-        shared = jnp.array([priors.vote, priors.intercept, contrast])
-        root = jnp.diag(jnp.sqrt(jnp.concatenate([jnp.full(experts, each), shared])))
-        return posterior.prior(
-            jnp.zeros(experts + 3).at[experts].set(priors.vote_mean), root, problem.steps
+    def regression(each: Any, contrast: Any) -> weights.Weights:
+        return weights.prior(
+            problem, each, means, jnp.array([priors.vote, priors.intercept, contrast])
         )
 
-    nothing = jnp.zeros((len(PRIOR), problem.arms))
+    nothing, by_arm = (
+        jnp.zeros((DETAILED, problem.arms)),
+        jnp.zeros((problem.experts, problem.arms)),
+    )
+    votes = Diagonal.prior(len(PRIOR) - DETAILED, jnp.array([priors.vote, priors.intercept]))
     return Lasting(
         tuple(map(regression, priors.experts, priors.contrast)),
         residuals=nothing,
         precisions=nothing + 1 / jnp.array(priors.arms)[:, None],
+        corrections=by_arm,
+        correction_variances=by_arm + priors.expert_on_arm,
+        votes=votes._replace(means=votes.means + means[None, :2]),
         evidence=jnp.array(PRIOR),
-        by_arm=Diagonal.prior(problem.arms, jnp.full(experts, priors.expert_on_arm, float)),
-        # Any faint start will do that no split of the experts is orthogonal to.
-        disagreement=1e-3 * jnp.cos(2.4 * jnp.arange(experts)),
+        camps=Camps.unknown(problem.experts),
     )
 
 
 def forecast(state: Lasting, round: Round) -> Forecast:
-    vote, _, contrast = _vote_and_contrast(state, round)
-    shared = jnp.stack([vote, jnp.ones_like(vote), contrast / math.sqrt(round.problem.rows)])
-    ids = round.ids
-    ids = None if ids is None else jnp.concatenate([ids, round.problem.experts + jnp.arange(3)])
-    features = Features(jnp.concatenate([round.centred, shared]), ids)
-    predictions = tuple(posterior.predict(model, features) for model in state.regressions)
-    corrections = sum_rows(round.gather(state.by_arm.means.T), round.centred)
-    means = jnp.stack([x.means for x in predictions]) + state.residuals / state.precisions
-    means += corrections[None]
-    variances = jnp.stack([x.variances for x in predictions]) + 1 / state.precisions
-    shares = jax.nn.softmax(state.evidence)[:, None]
-    return Forecast(
-        predictions, means, variances, sum_rows(shares, means), sum_rows(shares, variances)
+    shared, votes = _features(state, round)
+    predictions = (model.predict(round, shared) for model in state.regressions)
+    means, variances = map(jnp.stack, zip(*predictions, strict=True))
+    corrections = sum_rows(round.gather(state.corrections), round.centred)
+    means += state.residuals / state.precisions + corrections[None]
+    simple, doubts = state.votes
+    means = jnp.concatenate([means, simple[:, :1] * votes + simple[:, 1:]])
+    variances = jnp.concatenate(
+        [variances + 1 / state.precisions, doubts[:, :1] * votes**2 + doubts[:, 1:]]
     )
+    means, variances, shares = (
+        stored(means),
+        stored(variances),
+        jax.nn.softmax(state.evidence)[:, None],
+    )
+    return Forecast(means, variances, sum_rows(shares, means), sum_rows(shares, variances))
 
 
 def update(
@@ -104,25 +110,27 @@ def update(
     count: Float[Array, ""],
 ) -> Lasting:
     """After the `count`-th reward, whose centred value is `target`."""
-    expected = forecast(state, round)
+    expected, (shared, votes) = forecast(state, round), _features(state, round)
     errors, widths = target - expected.means[:, arm], 1 + expected.variances[:, arm]
     evidence = state.evidence - (errors**2 / widths / noise + jnp.log(widths)) / 2 * evidence_rate
-    pulled = jnp.arange(round.problem.arms) == arm
-    on_arm = pulled[:, None] * round.by_expert(round.centred[:, arm])[None]
-    _, dissent, contrast = _vote_and_contrast(state, round)
+    detailed, simple = jnp.split(errors, [DETAILED])
+    pulled, x = (jnp.arange(round.problem.arms) == arm)[None], round.centred[:, arm]
+
+    covariances = stored(round.gather(state.correction_variances)[:, arm] * x)
+    gains = stored(covariances / (sum_last(covariances * x) + 1 + expected.variance[arm]))
+    missed = sum_last(jax.nn.softmax(state.evidence[:DETAILED]) * detailed)
     return Lasting(
         tuple(
-            posterior.observe(model, prediction.spreads[arm], error)
-            for model, prediction, error in zip(
-                state.regressions, expected.predictions, errors, strict=True
-            )
+            model.observe(round, shared, arm, error)
+            for model, error in zip(state.regressions, detailed, strict=True)
         ),
-        state.residuals + pulled[None] * (errors[:, None] + state.residuals / state.precisions),
-        state.precisions + pulled[None],
+        state.residuals + pulled * (detailed[:, None] + state.residuals / state.precisions),
+        state.precisions + pulled,
+        round.add(state.corrections, pulled * (gains * missed)[:, None]),
+        round.add(state.correction_variances, pulled * -(gains * covariances)[:, None]),
+        state.votes.observe(jnp.stack([votes[:, arm], jnp.ones(len(votes))], 1), simple),
         evidence - evidence.max(),
-        state.by_arm.observe(on_arm, target - expected.mean[arm][None], 1 + expected.variance[arm]),
-        # A running power iteration, in which later rounds count for more.
-        round.add(state.disagreement * count / (count + 1), sum_last(dissent * contrast[None])),
+        state.camps.after(round, arm, count),
     )
 
 
@@ -130,18 +138,20 @@ def expert_weights(
     state: Lasting, problem: Problem, answers: Float[Array, ""]
 ) -> Float[Array, " experts"]:
     """With their shares of the vote and the contrast, in a round of this many `answers`."""
-    weights = jnp.stack([posterior.weights(model) for model in state.regressions])
-    mean = sum_rows(jax.nn.softmax(state.evidence)[:, None], weights)
-    contrast = mean[-1] * _direction(state) / math.sqrt(problem.rows)
-    return mean[:-3] + mean[-3] / answers + contrast + state.by_arm.means.mean(0)
+    detailed, simple = jnp.split(jax.nn.softmax(state.evidence), [DETAILED])
+    mean = sum_rows(detailed[:, None], jnp.stack([model.weights() for model in state.regressions]))
+    on_votes, camps = simple * state.votes.means[:, 0], state.camps
+    contrast = mean[-1] / math.sqrt(problem.rows) - on_votes[1] * camps.tilt
+    own = mean[:-3] + detailed.sum() * state.corrections.mean(1)
+    return (
+        own
+        + (mean[-3] + on_votes.sum()) / answers
+        + contrast * camps.inverse_length * camps.disagreement
+    )
 
 
-def _vote_and_contrast(state: Lasting, round: Round) -> tuple[Array, Array, Array]:
-    """The mean advice, each row's departure from it, and their sum along the main disagreement."""
-    vote = sum_rows(round.centred) / jnp.maximum(round.present.sum(), 1)
-    dissent = (round.centred - vote[None]) * round.present[:, None]
-    return vote, dissent, sum_rows(round.gather(_direction(state))[:, None], dissent)
-
-
-def _direction(state: Lasting) -> Float[Array, " experts"]:
-    return stored(state.disagreement * lax.rsqrt(sum_last(state.disagreement**2) + 1e-30))
+def _features(state: Lasting, round: Round) -> tuple[weights.Shared, Float[Array, "2 arms"]]:
+    """The shared ones of the regressions, and the two votes."""
+    vote, _, contrast, balanced = state.camps.summary(round)
+    shared = jnp.stack([vote, jnp.ones_like(vote), contrast / math.sqrt(round.problem.rows)])
+    return shared, jnp.stack([vote, balanced])
