@@ -105,6 +105,8 @@ def test_ten_million_steps_of_constant_rewards_give_the_sums_on_paper():
     learners = {
         "mab": bj.MetaMAB(),
         "ix": bj.Exp4IX(),
+        "share": bj.Exp4S(decay=0.0),
+        "ts": bj.DiscountedTS(decay=0.0),
         "pooled": bj.PooledCMAB(),
         "ucb": bj.MetaCMAB(),
     }
@@ -116,7 +118,9 @@ def test_ten_million_steps_of_constant_rewards_give_the_sums_on_paper():
     np.testing.assert_allclose(np.concatenate(list(played.earned.values())), 7e6, rtol=1e-6)
     states = played.states
     assert states["mab"].wins.value.sum() == pytest.approx(7e6 + 4, rel=1e-6)
-    assert states["ix"].disagreement.value == pytest.approx(2e7, rel=1e-6)
+    assert states["ts"].wins.value.sum() == pytest.approx(7e6, rel=1e-6)
+    for label in ("ix", "share"):
+        assert states[label].disagreement.value == pytest.approx(2e7, rel=1e-6)
     assert states["pooled"].answers.value == pytest.approx(3e7, rel=1e-6)
     np.testing.assert_allclose(learners["ucb"].predict(states["ucb"], round).means, 0.2, atol=1e-4)
 

@@ -3,17 +3,12 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from bandits_jax.core.draws import (
-    BetaNoise,
-    beta,
-    beta_noise,
-)
+from bandits_jax.core.draws import BetaNoise, beta, beta_noise
 from bandits_jax.core.policies import first_best, greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.core.totals import Total
 from bandits_jax.errors import require
-
-Counts = Float[Array, "2 experts"]
-"""Successes and failures."""
+from bandits_jax.learners.meta_mab import Counts
 
 
 class DiscountedTS(Learner):
@@ -37,7 +32,8 @@ class DiscountedTS(Learner):
         require(0 <= self.decay <= 1, "decay", self.decay, "from 0 to 1")
 
     def init(self, problem: Problem) -> Counts:
-        return jnp.zeros((2, problem.experts))
+        nothing = Total.of(jnp.zeros(problem.experts), problem.steps)
+        return Counts(nothing, nothing)
 
     def noise(self, key: PRNGKeyArray, problem: Problem) -> BetaNoise:
         return beta_noise(key, problem.rows)
@@ -45,7 +41,9 @@ class DiscountedTS(Learner):
     def act(
         self, state: Counts, round: Round, noise: BetaNoise
     ) -> tuple[Float[Array, " arms"], Int[Array, ""]]:
-        draws = beta(noise, 1 + round.gather(state[0]), 1 + round.gather(state[1]))
+        draws = beta(
+            noise, 1 + round.gather(state.wins.value), 1 + round.gather(state.losses.value)
+        )
         followed = first_best(jnp.where(round.present, draws, -1))
         return greedy(round.advice[followed]), followed
 
@@ -57,11 +55,12 @@ class DiscountedTS(Learner):
         arm: Int[Array, ""],
         reward: Float[Array, ""],
     ) -> Counts:
-        followed, kept = jnp.arange(len(round.advice)) == memo, (1 - self.decay) * state
-        return jnp.stack(
-            [round.add(kept[0], followed * reward), round.add(kept[1], followed * (1 - reward))]
+        followed = jnp.arange(len(round.advice)) == memo
+        wins, losses = (count.plus(-self.decay * count.value) for count in state)
+        return Counts(
+            round.credit(wins, followed * reward), round.credit(losses, followed * (1 - reward))
         )
 
     def expert_weights(self, state: Counts, problem: Problem) -> Float[Array, " experts"]:
         """The posterior mean reward of following each expert."""
-        return (1 + state[0]) / (2 + state.sum(0))
+        return (1 + state.wins.value) / (2 + state.wins.value + state.losses.value)

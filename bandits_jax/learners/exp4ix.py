@@ -1,21 +1,13 @@
 """EXP4 with implicit exploration and an adaptive rate."""
 
 import math
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from bandits_jax.core.protocol import Learner, Problem, Round
-from bandits_jax.core.totals import Total
-from bandits_jax.learners.exponential import NO_WEIGHT, mix
-
-
-class Weights(NamedTuple):
-    log: Total
-    disagreement: Total
-    """1 + the running sum of Σₖ maxₙ policy, which sets the rate."""
+from bandits_jax.learners.exponential import NO_WEIGHT, Weights, adaptive_rate, mix
 
 
 class Exp4IX(Learner):
@@ -34,9 +26,7 @@ class Exp4IX(Learner):
     """
 
     def init(self, problem: Problem) -> Weights:
-        return Weights(
-            *(Total.of(x, problem.steps) for x in (jnp.zeros(problem.experts), jnp.ones(())))
-        )
+        return Weights.equal(problem)
 
     def act(
         self, state: Weights, round: Round, noise: tuple
@@ -54,10 +44,7 @@ class Exp4IX(Learner):
     ) -> Weights:
         problem = round.problem
         gamma = math.sqrt(2 * math.log(problem.experts + 1) / (problem.arms * problem.steps)) / 2
-        disagreement = state.disagreement.plus(
-            (round.policies * round.present[:, None]).max(0).sum()
-        )
-        rate = jnp.sqrt(math.log(problem.experts) / disagreement.value)
+        rate, disagreement = adaptive_rate(state, round)
         losses = rate * round.policies[:, arm] * (1 - reward) / (memo[arm] + gamma)
         # Those present keep their total weight, or absence would be the way to the top.
         before = jnp.where(round.present, round.gather(state.log.value), NO_WEIGHT)

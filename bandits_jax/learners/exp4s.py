@@ -1,7 +1,6 @@
 """EXP4 with a fixed share of the weight spread over all experts."""
 
 import math
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,13 +8,7 @@ from jaxtyping import Array, Float, Int
 
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.errors import require
-from bandits_jax.learners.exponential import mix
-
-
-class Weights(NamedTuple):
-    log: Float[Array, " experts"]
-    disagreement: Float[Array, ""]
-    """As in `Exp4IX`, whose rate it has where nothing decays."""
+from bandits_jax.learners.exponential import Weights, adaptive_rate, mix
 
 
 class Exp4S(Learner):
@@ -40,12 +33,12 @@ class Exp4S(Learner):
         require(0 <= self.decay <= 1, "decay", self.decay, "from 0 to 1")
 
     def init(self, problem: Problem) -> Weights:
-        return Weights(jnp.zeros(problem.experts), jnp.ones(()))
+        return Weights.equal(problem)
 
     def act(
         self, state: Weights, round: Round, noise: tuple
     ) -> tuple[Float[Array, " arms"], Float[Array, " arms"]]:
-        probabilities = mix(round, round.gather(state.log)[:, None])
+        probabilities = mix(round, round.gather(state.log.value)[:, None])
         return probabilities, probabilities
 
     def update(
@@ -59,13 +52,14 @@ class Exp4S(Learner):
         problem, decay = round.problem, self.decay
         arms, experts = problem.arms, problem.experts
         gamma = math.sqrt(2 * math.log(experts) / (arms * problem.steps)) / 2
-        disagreement = state.disagreement + (round.policies * round.present[:, None]).max(0).sum()
+        adaptive, disagreement = adaptive_rate(state, round)
         fading = decay * jnp.log(experts / jnp.maximum(decay, 1e-30)) / arms
-        rate = jnp.sqrt(jnp.where(decay > 0, fading, math.log(experts) / disagreement))
+        rate = jnp.where(decay > 0, jnp.sqrt(fading), adaptive)
         gains = round.policies[:, arm] * (reward - problem.reward_centre) / (memo[arm] + gamma)
-        log = jax.nn.log_softmax(round.add(state.log, rate * gains))
-        shared = jnp.log((1 - decay) * jnp.exp(log) + decay / experts)
-        return Weights(jnp.where(decay > 0, shared, log), disagreement)
+        log = round.credit(state.log, rate * gains)
+        total = jax.nn.logsumexp(log.value)
+        shared = jnp.log((1 - decay) * jnp.exp(log.value - total) + decay / experts)
+        return Weights(log.plus(jnp.where(decay > 0, shared - log.value, -total)), disagreement)
 
     def expert_weights(self, state: Weights, problem: Problem) -> Float[Array, " experts"]:
-        return jax.nn.softmax(state.log)
+        return jax.nn.softmax(state.log.value)

@@ -1,13 +1,35 @@
 """Exponential weights over experts who may be absent, shared by the EXP4 family."""
 
+import math
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from bandits_jax.backend import sum_rows
-from bandits_jax.core.protocol import Round
+from bandits_jax.core.protocol import Problem, Round
+from bandits_jax.core.totals import Total
 
 # Finite, so that the uniform policy is left when nobody is present.
 NO_WEIGHT = -1e30
+
+
+class Weights(NamedTuple):
+    log: Total
+    disagreement: Total
+    """1 + the running sum of Σₖ maxₙ policy, which sets the adaptive rate."""
+
+    @classmethod
+    def equal(cls, problem: Problem) -> "Weights":
+        return cls(
+            *(Total.of(x, problem.steps) for x in (jnp.zeros(problem.experts), jnp.ones(())))
+        )
+
+
+def adaptive_rate(state: Weights, round: Round) -> tuple[Float[Array, ""], Total]:
+    """√(ln N/disagreement), and the disagreement with this round's added."""
+    disagreement = state.disagreement.plus((round.policies * round.present[:, None]).max(0).sum())
+    return jnp.sqrt(math.log(round.problem.experts) / disagreement.value), disagreement
 
 
 def mix(
