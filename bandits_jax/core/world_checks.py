@@ -49,10 +49,10 @@ def check_world(world: World, steps: int = MOST_STEPS) -> None:
         _check_values(name, *jax.device_get(draw_run(variant)))
 
 
-def check_shapes(world: World, name: str) -> dict[str, Any]:
-    """Trace one block, computing nothing. Returns the shapes of the experts' records."""
+def check_shapes(world: World, name: str) -> None:
+    """Trace one block, computing nothing."""
 
-    def one_block(world: World) -> dict[str, Array]:
+    def one_block(world: World) -> None:
         with blaming(name, "problem", WorldError):
             problem = world.problem
             hash(problem)
@@ -71,14 +71,12 @@ def check_shapes(world: World, name: str) -> dict[str, Any]:
             require_shape("values", values, SHORT_BLOCK, problem.arms)
             jax.vmap(lambda one: one.require_sizes(problem))(round)
         with blaming(name, "expert_records", WorldError):
-            records = {key: jnp.asarray(x) for key, x in world.expert_records(state).items()}
-            for key, record in records.items():
-                require_shape(key, record, problem.experts)
-        return records
+            for key, record in world.expert_records(state).items():
+                require_shape(key, jnp.asarray(record), problem.experts)
 
     try:
         with blaming(name, "a field", WorldError):
-            return jax.eval_shape(one_block, world)
+            jax.eval_shape(one_block, world)
     except InputError as error:
         raise WorldError(f"{name}: {error}") from None
 
