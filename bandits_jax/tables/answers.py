@@ -60,8 +60,11 @@ def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Pane
 
     layout["rewards"] = rewards
     categories: tuple[int, ...] = ()
+    context_values = None
     if settings.context:
-        layout["context"], categories, kinds = read_context(table, settings, rows.task, tasks)
+        layout["context"], categories, kinds, context_values = read_context(
+            table, settings, rows.task, tasks
+        )
         remarks = [*remarks, *kinds]
 
     counts["tasks played without any answer"] = len(tasks) - cells.task.nunique()
@@ -82,6 +85,7 @@ def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Pane
         list(arms.values()),
         notes,
         categories,
+        context_values,
     )
 
 

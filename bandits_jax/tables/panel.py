@@ -23,6 +23,8 @@ class Panel(NamedTuple):
     """What was read, dropped and merged."""
     categories: tuple[int, ...] = ()
     """Those of each coordinate of the context, as in a `Problem`."""
+    context_values: dict[str, list[Any]] | None = None
+    """By column, each task's number or category before it became a coordinate, or None."""
 
     @property
     def fingerprint(self) -> str:

@@ -27,17 +27,18 @@ def in_order(table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[st
 
 def read_context(
     table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[str]
-) -> tuple[Float[np.ndarray, "tasks columns"], tuple[int, ...], list[str]]:
-    """Each task's coordinates from 0 to 1, each column's number of categories, and notes."""
+) -> tuple[Float[np.ndarray, "tasks columns"], tuple[int, ...], list[str], dict[str, list]]:
+    """Each task's coordinates from 0 to 1; each column's number of categories, note and values."""
     played = row_tasks[row_tasks.isin(tasks)]
     columns = [_coordinate(table, keys, column, played, tasks) for column in keys.context]
-    coordinates, categories, notes = zip(*columns, strict=True)
-    return np.stack(coordinates, 1).astype(np.float32), categories, list(notes)
+    coordinates, categories, notes, values = zip(*columns, strict=True)
+    by_column = dict(zip(map(str, keys.context), values, strict=True))
+    return np.stack(coordinates, 1).astype(np.float32), categories, list(notes), by_column
 
 
 def _coordinate(
     table: Table, keys: TableKeys, column: Column, played: pd.Series, tasks: list[str]
-) -> tuple[Float[np.ndarray, " tasks"], int, str]:
+) -> tuple[Float[np.ndarray, " tasks"], int, str, list]:
     name = f"context {column}"
     cells = without_codes(table.column("context", column), keys.missing)[played.index].rename(name)
     if (cells := table.without_errors(cells[cells != ""])).empty:
@@ -48,17 +49,23 @@ def _coordinate(
     )
     values = table.agreed(rows, ["task"], name).reindex(tasks)
     lacking = f", and none for {values.isna().sum():,} tasks" * bool(values.isna().any())
+    plain = values.astype(object).where(values.notna(), None).tolist()
     if numeric:
         # Ranks, so that neither the unit nor an outlier matters.
         shares = ((values.rank() - 0.5) / values.count()).fillna(0.5)
-        return shares.to_numpy(), 0, f"{name}: numbers{lacking}"
+        return shares.to_numpy(), 0, f"{name}: numbers{lacking}", plain
     codes, names = pd.factorize(values.fillna(""), sort=True)
     if len(names) > MOST_CATEGORIES:
         raise InputError(
             f"{table.source} has {len(names):,} categories for context={column}, where "
             f"{MOST_CATEGORIES} work: is that the wrong column?"
         )
-    return (codes + 0.5) / len(names), len(names), f"{name}: {len(names)} categories{lacking}"
+    return (
+        (codes + 0.5) / len(names),
+        len(names),
+        f"{name}: {len(names)} categories{lacking}",
+        plain,
+    )
 
 
 def _mostly_numbers(cells: pd.Series) -> bool:
