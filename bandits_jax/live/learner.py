@@ -4,6 +4,7 @@ import logging
 import secrets
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,6 +73,12 @@ class Live:
         >>> live.pending, live.experts
         ([], ['ann', 'bob', 'net'])
     """
+
+    _keys: LiveKeys
+    _player: Player
+    _state: Any
+    _seats: dict[str, int]
+    _lock: AbstractContextManager
 
     def __init__(
         self,
@@ -255,7 +262,7 @@ class Live:
         self._player = Player(learner, label, subkey(keys.run_key(), "play"), len(self._arms), room)
         self._keys, self._label, self._lock = keys, label, threading.Lock()
         self._seats = {name: seat for seat, name in enumerate(experts)}
-        self._state: Any = UNLEARNED
+        self._state = UNLEARNED
 
     def _learned(self) -> Any:
         if self._state is UNLEARNED:

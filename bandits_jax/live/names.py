@@ -1,5 +1,6 @@
 """Finding an arm or a category under any spelling that a table would allow."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -49,7 +50,7 @@ def arms_of(given: Any) -> Names:
 
 def as_name(key: str, value: Any) -> Name:
     value = value.item() if isinstance(value, np.generic) else value
-    named = isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value))
+    named = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
     require(named, key, repr(value), "text or a finite number")
     return value
 
