@@ -34,10 +34,7 @@ class Pooled:
         for model in self.lasting:
             model.mean[experts] = 0.8
         self.offsets, self.precisions = np.zeros((3, arms)), np.tile([[200.0], [200], [25]], arms)
-        self.evidence, self.direction = (
-            np.array([0, 0, -1.7]),
-            1e-3 * np.cos(2.4 * np.arange(experts)),
-        )
+        self.evidence, self.direction = np.array([0, 0, -1.7]), np.zeros(experts)
         self.by_arm = [Kalman([0.08 * crowding] * experts, diagonal=True) for _ in range(arms)]
         self.moving = [
             Kalman([1.4 * crowding**0.6] * experts + [0.01], kept, experts > 64)
@@ -54,7 +51,8 @@ class Pooled:
     def act(self, advice, context):
         self.centred, ones = advice - 0.5, np.ones(advice.shape[1])
         vote = self.centred.mean(0)
-        self.contrast = self.direction @ (self.centred - vote) / np.linalg.norm(self.direction)
+        length = np.hypot(np.linalg.norm(self.direction), 1e-6)
+        self.contrast = self.direction @ (self.centred - vote) / length
         self.x = np.vstack([self.centred, vote, ones, self.contrast / np.sqrt(len(advice))])
         on_arms = np.array(
             [model.mean @ x for model, x in zip(self.by_arm, self.centred.T, strict=True)]
@@ -97,3 +95,4 @@ class Pooled:
         self.by_arm[arm].observe(self.centred[:, arm], missed, 1 + self.variance[arm])
         dissent = self.centred - self.centred.mean(0)
         self.direction = self.direction * self.count / (self.count + 1) + dissent @ self.contrast
+        self.direction += 1e-3 * dissent[:, arm]

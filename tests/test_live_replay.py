@@ -11,7 +11,7 @@ from bandits_jax import catalog
 from tests.live_tables import ARMS, drive, examples_of, growing_table, replayed, sizes_of
 
 BUILT_INS = sorted(set(catalog.learner_configs("replay")) - {"region_oracle"})
-BY_SEAT = ("lin_ts", "square_cb_neural", "pooled_cmab")
+BY_SEAT = ("lin_ts", "square_cb_neural")
 CONTEXT = ["topic", "length"]
 
 
@@ -44,6 +44,14 @@ def test_experts_who_all_answer_in_the_end_have_replays_rows(tmp_path):
         live = bj.Live(ARMS, name, **sizes_of(table))
         _, earned = drive(live, table, reload=through(tmp_path / name))
         np.testing.assert_allclose(earned, expected.sel(learner=name), atol=1e-4, err_msg=name)
+
+
+@pytest.mark.slow
+def test_the_default_learner_needs_only_replays_panel_whoever_joins_when(tmp_path):
+    table = growing_table(workers=20, in_name_order=False)
+    _, earned = drive(bj.Live(ARMS, panel=4), table, reload=through(tmp_path / "x"))
+    expected = replayed(table, ["pooled_cmab"]).sel(learner="pooled_cmab")
+    np.testing.assert_allclose(earned, expected, atol=1e-5)
 
 
 def test_growing_from_no_plan_at_all_changes_none_of_a_linear_learners_decisions(tmp_path):
@@ -147,7 +155,7 @@ def test_a_table_leaves_the_weights_that_replay_ends_with():
     keys = {"context": CONTEXT, "root_seed": 2}
     results = bj.run_replay(table, ["pooled_cmab"], seeds=1, devices=1, **keys)
     expected = results.expert_weight.sel(learner="pooled_cmab").squeeze().to_series().to_dict()
-    live = bj.Live.from_table(table, steps=120, capacity=9, **keys)
+    live = bj.Live.from_table(table, steps=120, **keys)
     assert live.expert_weights == pytest.approx(expected, abs=1e-4)
 
 

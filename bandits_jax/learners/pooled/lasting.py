@@ -72,8 +72,7 @@ def init(priors: Priors, problem: Problem) -> Lasting:
         precisions=nothing + 1 / jnp.array(priors.arms)[:, None],
         evidence=jnp.array(PRIOR),
         by_arm=Diagonal.prior(problem.arms, jnp.full(experts, priors.expert_on_arm, float)),
-        # Any faint start will do that no split of the experts is orthogonal to.
-        disagreement=1e-3 * jnp.cos(2.4 * jnp.arange(experts)),
+        disagreement=jnp.zeros(experts),
     )
 
 
@@ -110,6 +109,8 @@ def update(
     pulled = jnp.arange(round.problem.arms) == arm
     on_arm = pulled[:, None] * round.by_expert(round.centred[:, arm])[None]
     _, dissent, contrast = _vote_and_contrast(state, round)
+    # The faint term starts it off, in a way that does not depend on how the experts are numbered.
+    along = contrast + 1e-3 * pulled
     return Lasting(
         tuple(
             posterior.observe(model, prediction.spreads[arm], error)
@@ -122,7 +123,7 @@ def update(
         evidence - evidence.max(),
         state.by_arm.observe(on_arm, target - expected.mean[arm][None], 1 + expected.variance[arm]),
         # A running power iteration, in which later rounds count for more.
-        round.add(state.disagreement * count / (count + 1), sum_last(dissent * contrast[None])),
+        round.add(state.disagreement * count / (count + 1), sum_last(dissent * along[None])),
     )
 
 
@@ -144,4 +145,4 @@ def _vote_and_contrast(state: Lasting, round: Round) -> tuple[Array, Array, Arra
 
 
 def _direction(state: Lasting) -> Float[Array, " experts"]:
-    return stored(state.disagreement * lax.rsqrt(sum_last(state.disagreement**2) + 1e-30))
+    return stored(state.disagreement * lax.rsqrt(sum_last(state.disagreement**2) + 1e-12))
