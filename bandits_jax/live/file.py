@@ -60,7 +60,7 @@ def write(path: Path, saved: Saved, overwrite: bool) -> None:
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, data in members.items():
             archive.writestr(name, data)
-    write_atomically(path.resolve(), content.getbuffer())
+    write_atomically(path.resolve(), content.getvalue())
 
 
 def read(path: Path) -> Saved:
