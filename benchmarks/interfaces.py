@@ -9,7 +9,7 @@ import tempfile
 from typing import Any
 
 import bandits_jax as bj
-from bandits_jax.benchmark.timing import isolated
+from bandits_jax.benchmark.timing import isolated, plan_for_many
 from benchmarks.timing import best_seconds, show
 from scripts.synthetic_table import synthetic_table
 
@@ -79,14 +79,12 @@ def _chunk_seeds_per_s() -> float:
     """The default job's compiled chunks, back to back, with nothing done about their results."""
     import jax
 
-    from bandits_jax.experiments.cdm.job import cdm_job
-    from bandits_jax.settings import CdmSettings
+    from bandits_jax.experiments import make_job
     from bandits_jax.sweeps.chunks import compile_chunk
-    from bandits_jax.sweeps.plan import make_plan
 
     bj.setup()
-    plan = make_plan(job := cdm_job(CdmSettings(), None), 100_000)
-    start, seeds = compile_chunk(job, plan)[0], range(plan.size)
+    plan = plan_for_many("cdm", None, {})
+    start, seeds = compile_chunk(make_job("cdm", {}), plan)[0], range(plan.size)
 
     def run() -> None:
         for _ in range(10):

@@ -35,16 +35,16 @@ class Pooled:
     """`categories` has an entry for each coordinate of the context: 0 for a number."""
 
     def __init__(self, arms, experts, steps, categories=()):
-        crowding, self.count, self.noise = 4 / experts, 0, 0.14
+        crowding, self.count, self.noise = 4 / experts, 0, 0.11
         alike, varied = 0.11 * crowding, 0.4 * crowding**0.6
         self.lasting = [
             Kalman([own] * experts + [8, 0.01, contrast])
             for own, contrast in ((alike, 0), (alike, 5), (varied, 0))
         ] + [Kalman([8, 0.01], diagonal=True) for _ in range(2)]
         for model, place in zip(self.lasting, [experts] * 3 + [0] * 2, strict=True):
-            model.mean[place] = 0.5
+            model.mean[place] = 0.3
         self.offsets, self.precisions = np.zeros((3, arms)), np.tile([[200.0], [200], [25]], arms)
-        self.evidence, self.direction = np.array([0, 0.1, -2.1, -1.2, -0.7]), np.zeros(experts)
+        self.evidence, self.direction = np.array([0, 0.7, -2.1, -1.2, -0.7]), np.zeros(experts)
         self.moments = np.array([0.0, 1.0])
         self.by_arm = [Kalman([0.06 * crowding] * experts, diagonal=True) for _ in range(arms)]
         self.moving = [

@@ -1,6 +1,7 @@
 import doctest
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -58,19 +59,22 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page, target)
 
 
+def blocks_of(page):
+    """Those marked `sh` or `python` run; `.ci/run` covers the README's `bash` blocks."""
+    return re.findall(r'```(sh|python)(?: title="(.*)")?\n((?s:.*?))```', page.read_text("utf-8"))
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
-    """Blocks marked `sh` or `python` run; `.ci/run` covers the README's `bash` blocks."""
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     programs = {"sh": "", "python": ""}
-    for language, title, code in re.findall(
-        r'```(sh|python)(?: title="(.*)")?\n((?s:.*?))```', page.read_text("utf-8")
-    ):
+    for language, title, code in blocks_of(page):
         if title:
             (tmp_path / title).write_text(code, "utf-8")
         else:
             programs[language] += code
+    assert any(programs.values())
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for command in (["bash", "-ec", programs["sh"]], [sys.executable, "-c", programs["python"]]):
         done = subprocess.run(
@@ -79,9 +83,27 @@ def test_examples_run(page, tmp_path):
         assert done.returncode == 0, done.stderr.decode()
 
 
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    """Runs one, and gives the variables that it ends with."""
+    monkeypatch.chdir(tmp_path)
+    return lambda name: runpy.run_path(ROOT / "scripts" / f"{name}.py", run_name="__main__")
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("script", ["own_learner", "own_world", "own_jax_program", "plan_a_study"])
-def test_scripts_run(script, tmp_path):
-    assert subprocess.check_output(
-        [sys.executable, ROOT / "scripts" / f"{script}.py"], cwd=tmp_path
-    )
+def test_the_scripts_own_learner_turns_inverted_experts_around(script):
+    results = script("own_learner")["results"].sel(delta=1)
+    assert bj.compare(results, "mine[rate=0.1]", "wmv")["low"] > 0.5
+
+
+@pytest.mark.slow
+def test_the_scripts_local_learner_leads_in_its_world(script):
+    results = script("own_world")["results"]
+    assert (bj.compare(results, "local[decay=0.03]", "meta_cmab")["low"] > 0).all()
+
+
+@pytest.mark.slow
+def test_the_scripts_own_program_learns(script, capsys):
+    script("own_jax_program")
+    vote, *learned = map(float, re.findall(r"0\.\d+", capsys.readouterr().out))
+    assert len(learned) == 2 and min(learned) > vote + 0.1

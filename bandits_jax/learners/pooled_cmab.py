@@ -20,7 +20,7 @@ from bandits_jax.learners.pooled import lasting, local, moving
 PANEL = 4
 ALIKE_POWER, VARIED_POWER, CHANGING_POWER = 1.0, 0.6, 0.6
 # The reward noise starts as if this many steps had shown this variance.
-NOISE_STEPS, NOISE_VARIANCE = 10.0, 0.14
+NOISE_STEPS, NOISE_VARIANCE = 10.0, 0.11
 # Each moving model's log prior odds against the lasting ones, and those of all grids together.
 MOVING_ODDS, LOCAL_ODDS = -5.0, 3.0
 # A model's lead over the lasting ones fades, and has a floor, so that it can always come back.
@@ -69,7 +69,7 @@ class PooledCMAB(Learner):
         True
     """
 
-    vote_weight: float = 0.5
+    vote_weight: float = 0.3
     vote_variance: float = 8.0
     intercept_variance: float = 0.01
     alike_expert_variance: float = 0.11

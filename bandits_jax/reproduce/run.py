@@ -10,6 +10,7 @@ from bandits_jax.reproduce import ReproduceSettings, paper_claims, poster
 from bandits_jax.reproduce.paper_figures import FIGURE_NUMBERS, paper_figures
 from bandits_jax.reproduce.study import Study
 from bandits_jax.reproduce.verdicts import Claim, judge
+from bandits_jax.results.digits import with_interval
 from bandits_jax.results.files import RESULTS_FILE, markdown
 from bandits_jax.results.ownership import claim, write_csv, write_report
 
@@ -66,11 +67,15 @@ def _paper(study: Study, figures: Path) -> Tables:
             paper_claims.main_claims(study, model, study.sizes)
         )
     }
-    for model in ("kernel_ridge", "kernel_ucb"):
-        small = paper_claims.main_claims(study, model, study.sizes[:1])
-        scope = f"Paper: 4 arms and 4 experts, {model} experts"
-        claims[scope] = _judged([*small, *paper_claims.remarks(study, model)])
-    return claims
+    return claims | smallest_size(study, "kernel_ridge") | smallest_size(study, "kernel_ucb")
+
+
+def smallest_size(study: Study, model: str) -> Tables:
+    claims = [
+        *paper_claims.main_claims(study, model, study.sizes[:1]),
+        *paper_claims.remarks(study, model),
+    ]
+    return {f"Paper: 4 arms and 4 experts, {model} experts": _judged(claims)}
 
 
 def _judged(claims: Iterable[Claim]) -> pd.DataFrame:
@@ -82,8 +87,8 @@ def _readable(claims: pd.DataFrame) -> pd.DataFrame:
         {
             "Claim": row["claim"],
             "Test": row["test"],
-            "Mean [95% interval]": "{mean:.3g} [{low:.3g}, {high:.3g}]".format(**row),
-            "Weakest cell": row["weakest_cell"],
+            "Mean [95% interval]": with_interval(row["mean"], row["low"], row["high"]),
+            "Weakest cell": f"{row['weakest_cell']:.2g}",
             "Cells for / against / all": "{cells_for} / {cells_against} / {cells}".format(**row),
             "Verdict": f"**{row['verdict']}**",
         }

@@ -34,5 +34,12 @@ def with_error(mean: float, error: float, between: str = "±") -> str:
     return f"{rounded(mean, error)}{between}{rounded(error, error)}"
 
 
+def with_interval(mean: float, low: float, high: float) -> str:
+    """The interval is a 95% one, which reaches about two standard errors each way."""
+    error = (high - low) / 4
+    ends = f" [{rounded(low, error)}, {rounded(high, error)}]" * _is_felt(mean, error)
+    return rounded(mean, error) + ends
+
+
 def _is_felt(value: float, error: float) -> bool:
     return math.isfinite(error) and error > abs(value) * 10**-MOST_DIGITS

@@ -96,8 +96,12 @@ class Job:
         )
 
     def floats(self, outputs: dict[str, Dims]) -> int:
-        """How many numbers one seed yields for these outputs."""
-        return sum(int(np.prod([self.fixed.sizes[d] for d in dims])) for dims in outputs.values())
+        return floats_of(self.fixed, outputs)
+
+
+def floats_of(fixed: xr.Dataset, outputs: dict[str, Dims]) -> int:
+    """How many numbers one seed yields for these outputs."""
+    return sum(int(np.prod([fixed.sizes[dim] for dim in dims])) for dims in outputs.values())
 
 
 @functools.cache

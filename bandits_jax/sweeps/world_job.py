@@ -18,7 +18,7 @@ from bandits_jax.core.hyperparameters import with_fields
 from bandits_jax.core.world import World
 from bandits_jax.settings import FeedbackKeys, SweepSettings
 from bandits_jax.simulation.conditions import Conditions
-from bandits_jax.sweeps.job import Cost, Job
+from bandits_jax.sweeps.job import Cost, Job, floats_of
 from bandits_jax.sweeps.lineup import Lineup, state_floats
 from bandits_jax.sweeps.machine import Machine
 from bandits_jax.sweeps.world_choice import WorldChoice
@@ -59,25 +59,23 @@ def world_job(
 
     `run_floats` is what the measures of one run hold, and `parts` are the rest of the `Job`.
     """
-    problem, sizes = (
-        conditions.shown(choice.world.problem),
-        {k: len(x) for k, x in choice.axes.items()},
-    )
-    levels, delay = (
-        np.size(conditions.confidence_noise),
-        min(conditions.feedback.delay, problem.steps),
-    )
+    problem = conditions.shown(choice.world.problem)
+    sizes = {name: len(values) for name, values in choice.axes.items()}
+    levels = np.size(conditions.confidence_noise)
+    delay = min(conditions.feedback.delay, problem.steps)
     runs, states = levels * math.prod(sizes.values()), state_floats(lineup, problem)
     queue = 2 * delay * (problem.rows + len(lineup.rows)) * problem.arms
     cost = WorldCost.of(choice, conditions.block, levels * (run_floats + 3 * states + queue))
     together = cost.fitting(sizes, Machine.find(settings))
+
+    outputs = floats_of(parts["fixed"], parts["curves"] | parts["finals"])
 
     def inputs(together: dict[str, int]) -> Inputs:
         values: Any = [np.array(x) for x in choice.axes.values()]
         groups = tuple(together.items())
         return Inputs(choice.world, lineup.entries, conditions, values, groups, measure)
 
-    job = Job(
+    return Job(
         settings=settings,
         lineup=lineup,
         one_seed=_one_seed,
@@ -86,7 +84,7 @@ def world_job(
         if max(together.values(), default=1) > 1
         else None,
         cost=Cost(
-            seed_bytes=int(4 * cost.floats(together)),
+            seed_bytes=int(4 * (cost.floats(together) + 2 * outputs)),
             seed_work=cost.work(sizes) + runs * problem.steps * (problem.arms * states + STEP_WORK),
             size_keys=size_keys + ", or delay" * bool(delay),
             largest_array=cost.largest_array(together),
@@ -96,8 +94,6 @@ def world_job(
         world_program=choice.program,
         **parts,
     )
-    held = job.cost.seed_bytes + 2 * 4 * job.floats(job.curves | job.finals)
-    return dataclasses.replace(job, cost=job.cost._replace(seed_bytes=held))
 
 
 def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:

@@ -19,7 +19,7 @@ from bandits_jax.learners.pooled.camps import Camps
 from bandits_jax.learners.pooled.diagonal import Diagonal
 
 # The log prior odds of the five.
-PRIOR = (0.0, 0.1, -2.1, -1.2, -0.7)
+PRIOR = (0.0, 0.7, -2.1, -1.2, -0.7)
 DETAILED = 3
 
 
