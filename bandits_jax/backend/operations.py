@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, Int, Num
 from bandits_jax.backend.cpu import arrays, sums
 from bandits_jax.backend.forms import Forms, Leaves, Operation, by_device
 
-LARGEST_ELIMINATED = 20
+LARGEST_ELIMINATED, LARGEST_SWEPT = 20, 200
 
 
 @contextlib.contextmanager
@@ -120,6 +120,12 @@ def with_part(array: Array, part: Any, *place: Any) -> Array:
     return lax.dynamic_update_slice(array, part, start, allow_negative_indices=False)
 
 
+@functools.partial(by_device, cpu=sums.extremes)
+def extremes(x: Float[Array, "rows ..."]) -> Float[Array, " 2"]:
+    """The least and the largest entry."""
+    return jnp.stack([x.min(), x.max()])
+
+
 def matvec(matrix: Float[Array, "m n"], vector: Float[Array, " n"]) -> Float[Array, " m"]:
     return sum_last(matrix * vector[None])
 
@@ -184,6 +190,18 @@ def solve_lower(
     )
     on_cpu = arrays.one_by_one(functools.partial(arrays.solve_lower, transpose=transpose))
     return by_device(solve, cpu=on_cpu)(lower, right)
+
+
+def positive_inverse(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:
+    """The inverse of a positive definite matrix."""
+
+    def by_factor(matrix: Array) -> Array:
+        inverse_root = solve_lower(cholesky(matrix), jnp.eye(len(matrix)))
+        return matmul(inverse_root.T, inverse_root)
+
+    if len(matrix) > LARGEST_SWEPT:
+        return by_factor(matrix)
+    return by_device(by_factor, cpu=arrays.one_by_one(arrays.swept_inverse))(matrix)
 
 
 def whitened(matrix: Float[Array, "n n"], right: Float[Array, "n m"]) -> Float[Array, "n m"]:

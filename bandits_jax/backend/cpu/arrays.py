@@ -1,5 +1,6 @@
 """Work on whole arrays, arranged for a CPU's vectors and its LAPACK."""
 
+import math
 from collections.abc import Callable
 
 import jax
@@ -8,6 +9,8 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from bandits_jax.backend.cpu.sums import VECTOR_WIDTH
+
+PIVOTS_TOGETHER = 4
 
 
 def in_whole_vectors(function: Callable[..., Array], *arrays: Array) -> Float[Array, " n"]:
@@ -28,6 +31,24 @@ def solve_lower(
 ) -> Float[Array, "n m"]:
     """The factor goes over transposed, for the same reason."""
     return lax.linalg.triangular_solve(lower.T, right, left_side=True, transpose_a=not transpose)
+
+
+def swept_inverse(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:
+    """By the sweep operator, a few pivots to a pass. While it fits the cache, this beats LAPACK."""
+    size, scale = len(matrix), matrix.diagonal().max()  # pivots of at most 1 cannot cancel
+    together, columns = math.gcd(size, PIVOTS_TOGETHER), jnp.arange(size + -size % VECTOR_WIDTH)
+
+    def sweep(turn: Array, swept: Array) -> Array:
+        factors: list[Array] = []
+        for pivot in (turn * together + i for i in range(together)):
+            row = lax.optimization_barrier(swept[pivot] - sum(x[pivot] * x for x in factors))
+            factors.append(
+                lax.optimization_barrier((row - (columns == pivot)) * lax.rsqrt(row[pivot]))
+            )
+        return swept - sum(x[:size, None] * x[None] for x in factors)
+
+    padded = jnp.pad(matrix / scale, ((0, 0), (0, len(columns) - size)))
+    return (2 * jnp.eye(size) - lax.fori_loop(0, size // together, sweep, padded)[:, :size]) / scale
 
 
 def one_by_one(function: Callable[..., Array]) -> Callable[..., Array]:

@@ -69,6 +69,13 @@ def max_last(x: Num[Array, "... n"]) -> Num[Array, "..."]:
     return reordered(max_last(reordered(x.view(integers.dtype)))).view(x.dtype)
 
 
+def extremes(x: Float[Array, "rows ..."]) -> Float[Array, " 2"]:
+    if x.ndim == 1 or len(x) > LONGEST_PIECEWISE:
+        return jnp.stack([x.min(), x.max()])
+    rows = jnp.unstack(x)
+    return jnp.stack([combine(lax.min, rows).min(), combine(lax.max, rows).max()])
+
+
 def squared_lengths(rows: Float[Array, "m n"]) -> Float[Array, " m"]:
     return sum_last(rows**2) if rows.shape[1] > LONGEST_WRITTEN_OUT else sum_rows(rows.T, rows.T)
 

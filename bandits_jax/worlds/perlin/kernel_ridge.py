@@ -6,7 +6,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import cholesky, differences, matmul, solve_lower, stored
+from bandits_jax.backend import (
+    cholesky,
+    differences,
+    extremes,
+    matmul,
+    positive_inverse,
+    solve_lower,
+    stored,
+)
 from bandits_jax.errors import require_shape
 from bandits_jax.worlds.perlin.design import Design
 from bandits_jax.worlds.perlin.landscape import Bandit, arm_values
@@ -111,17 +119,17 @@ def fit_expert(
     contexts = jax.random.uniform(context_key, (samples, 2))
     draws = jax.random.uniform(reward_key, (samples, len(bandit)))
     rewards = stored(draws.T) < stored(arm_values(bandit, contexts).T)
-    targets = stored(rewards - 0.5).T
-    return fit_to_samples(training.draw_kernel(kernel_key), contexts, targets)
+    return fit_to_samples(training.draw_kernel(kernel_key), contexts, stored(rewards - 0.5).T)
 
 
 def fit_to_samples(
     kernel: Kernel, contexts: Float[Array, "samples 2"], targets: Float[Array, "samples arms"]
 ) -> Expert:
-    # Inverting the factor once leaves only matrix products to repeat for every Δ.
-    inverse_root = solve_lower(kernel.factor(contexts), jnp.eye(len(contexts)))
-    dual = matmul(matmul(inverse_root.T, inverse_root), targets)
-    return rescaled_expert(kernel, contexts, dual, targets - kernel.ridge * dual, None)
+    # Inverting once leaves only matrix products to repeat for every Δ.
+    identity = jnp.eye(len(contexts))
+    inverse = positive_inverse(kernel.between(contexts, contexts) + kernel.ridge * identity)
+    fitted = matmul(identity - kernel.ridge * inverse, targets)
+    return rescaled_expert(kernel, contexts, matmul(inverse, targets), fitted, None)
 
 
 def rescaled_expert(
@@ -132,7 +140,8 @@ def rescaled_expert(
     pulls: Int[Array, " samples"] | None,
 ) -> Expert:
     """Map the smallest and largest fitted values to 0 and 1, or everything to 1/2 if they agree."""
-    low, span = fitted.min(), jnp.ptp(fitted)
+    low, high = extremes(fitted)
+    span = high - low
     scale = jnp.where(span > 1e-6, 1 / jnp.maximum(span, 1e-6), 0)
     return Expert(kernel, contexts, dual, scale, jnp.where(span > 1e-6, -low * scale, 0.5), pulls)
 
