@@ -2,7 +2,8 @@
 defaults:
   - tradeoff_settings
   - common
-  - learners: [forcing_balance, no_tracking, gafs_max, ucb, uniform, naive_ucb, naive_lcb]
+  - learners:
+      [forcing_balance, no_tracking, gafs_max, ucb, uniform, naive_ucb, naive_lcb, pooled_balance]
   - _self_
   - instance: null
   - launcher: null

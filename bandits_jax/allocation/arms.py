@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, UInt32
 
+from bandits_jax.allocation.intervals import Binary
 from bandits_jax.allocation.objective import Arms
 from bandits_jax.core.draws import uniform_from
 from bandits_jax.core.totals import Total
@@ -101,8 +102,13 @@ class Exact(NamedTuple):
     stds: Arms
     anchors: Total
     """What the arms' deviations are from, less any one offset."""
+    shifts: Arms | float = 0.0
+    """How far each anchor lies above its arm's true mean."""
+    binary: Binary | None = None
+    """The only two outcomes, if there are but two, less the anchors' offset."""
 
     @classmethod
     def of(cls, arms: AnyArms) -> "Exact":
         means = Total.of(arms.means)
-        return cls(means, arms.stds, means)
+        binary = Binary(0.0, 1.0) if isinstance(arms, BernoulliArms) else None
+        return cls(means, arms.stds, means, binary=binary)

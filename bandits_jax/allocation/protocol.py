@@ -16,7 +16,7 @@ class Goal(Algorithm):
     Attributes:
         w: The weight on reward in `objective`, from 0 to 1.
         eta: The forcing rate: an arm with under eta·√t pulls goes first.
-        lambda_min: The least share of any arm in a planned allocation.
+        lambda_min: The least share of any arm in a planned allocation, or an array of one for each.
         warm: Start each solve from the last. Safe only where estimates move smoothly.
 
     Examples:
@@ -28,7 +28,7 @@ class Goal(Algorithm):
 
     w: float = 0.9
     eta: float = 1.0
-    lambda_min: float = 0.0
+    lambda_min: Arms | float = 0.0
     warm: bool = False
 
 
@@ -37,12 +37,14 @@ class View(NamedTuple):
 
     Attributes:
         step: The step's number, counted from 1.
-        pulls: [arms]: how often each was pulled.
+        pulls: [arms]: how often each was pulled, with the pending pulls.
         means: [arms]: their estimated means.
         stds: [arms]: their estimated standard deviations.
         level: What the last choice handed on, such as the solver's level, or 0.
         uniform: A fresh uniform draw.
         centred: `means` less one constant, which keeps the digits of their differences.
+        skews: [arms]: the skewness of each arm's outcomes.
+        pending: [arms]: the pulls whose outcomes are still to come; `observed` counts the rest.
 
     Examples:
         >>> pulls, means, zero = jnp.array([5.0, 2.0]), jnp.array([1.0, 0.0]), jnp.zeros(())
@@ -58,12 +60,18 @@ class View(NamedTuple):
     level: Float[Array, ""]
     uniform: Float[Array, ""]
     centred: Arms
+    skews: Arms | float = 0.0
+    pending: Arms | float = 0.0
+
+    @property
+    def observed(self) -> Arms:
+        return self.pulls - self.pending
 
 
 class Allocator(Algorithm):
     """The base of the [trade-off experiment's learners](tradeoff.md#learners): define `choose`.
 
-    It chooses the arm at each step after two opening pulls of every arm. A subclass is a frozen
+    It chooses the arm at each step, once every arm has two outcomes. A subclass is a frozen
     dataclass and a pytree, as a `Learner` is.
 
     Examples:
@@ -78,6 +86,10 @@ class Allocator(Algorithm):
     def choose(self, view: View, goal: Goal) -> tuple[Int[Array, ""], Float[Array, ""]]:
         """The arm to pull, and the level to hand back in the next view."""
         raise NotImplementedError(f"{type(self).__name__} defines no choose(view, goal)")
+
+    def planned_moments(self, view: View) -> tuple[Arms, Arms]:
+        """The centred means and the deviations from which its `estimated_allocation` is solved."""
+        return view.centred, view.stds
 
 
 def choice_of(

@@ -30,14 +30,20 @@ def solve(
     means: Arms,
     stds: Arms,
     w: Scalar,
-    lambda_min: Scalar,
+    lambda_min: Scalar | Arms,
     start: Float[Array, ""] | None = None,
     passes: int = COLD_PASSES,
 ) -> Solution:
-    arms = len(means)
+    arms, lambda_min = len(means), jnp.asarray(lambda_min)
     c, d = _scaled(means, stds, w)
-    low = (c / _three_halves(1 - (arms - 1) * jnp.asarray(lambda_min)) - d).max()
-    high = jnp.maximum(low, (c * arms**1.5 - d).max())
+    # Between these levels, one arm takes all the spare share, and none takes over 1/K of it.
+    if lambda_min.ndim:
+        spare = jnp.maximum(1 - lambda_min.sum(), 1e-7)
+        most, steepest = lambda_min + spare, 1 / _three_halves(lambda_min + spare / arms)
+    else:
+        most, steepest = 1 - (arms - 1) * lambda_min, arms**1.5
+    low = (c / _three_halves(most) - d).max()
+    high = jnp.maximum(low, (c * steepest - d).max())
     level = jnp.sqrt(low) * jnp.sqrt(high)
     if start is not None:
         level = jnp.where(start > 0, jnp.clip(start, low, high), level)
@@ -58,7 +64,7 @@ def solve(
     return Solution(jnp.maximum(lambda_min, shares - excess * (slopes / slope)), level)
 
 
-def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar = 0.0) -> Arms:
+def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar | Arms = 0.0) -> Arms:
     """The shares that maximise `objective`. Differentiable through the KKT conditions.
 
     They are λᵢ = max(lambda_min, (cᵢ/(x + dᵢ))^(2/3)), with c the scaled deviations, d the scaled
@@ -68,7 +74,8 @@ def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar = 
         means: [arms]: μ. Centre means with a large offset first.
         stds: [arms]: σ.
         w: The weight on reward, from 0 to 1.
-        lambda_min: The least share of any arm, from 0 to 1/K.
+        lambda_min: The least share of any arm, from 0 to 1/K; or [arms]: one for each, which
+            sum to at most 1.
 
     Examples:
         >>> shares = bj.optimal_allocation(jnp.zeros(2), jnp.array([1.0, 8.0]), w=0.0)
@@ -82,10 +89,13 @@ def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar = 
             share,
             f"from 0 to {most:g}",
         )
+    if isinstance(given := lambda_min, list | tuple):
+        fits = min(given, default=0) >= 0 and sum(given) <= 1 + 1e-9
+        require(fits, "lambda_min", given, "shares that sum to at most 1")
     means, stds, w, lambda_min = (jnp.asarray(x, float) for x in (means, stds, w, lambda_min))
     require_arms(means=means, stds=stds)
     require_shape("w", w)
-    require_shape("lambda_min", lambda_min)
+    require_shape("lambda_min", lambda_min, *means.shape[: lambda_min.ndim])
     return _optimum(means, stds, w, lambda_min)
 
 

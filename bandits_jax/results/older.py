@@ -24,6 +24,7 @@ _AT_ONCE = {"delay": 0, "feedback_rate": 1.0}
 LATER_KEYS: dict[str, dict[str, Any]] = {
     "cdm": _AT_ONCE | {"world": "perlin", "expert_distances": None, "show_context": False},
     "replay": _AT_ONCE | {"context": [], "order_by": None},
+    "tradeoff": {"batch": 1, "control": None, "arm": "arm", "outcome": "outcome"},
 }
 """The values that keys had before they existed."""
 

@@ -11,14 +11,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from bandits_jax.allocation import objective, solver
+from bandits_jax.allocation import intervals, objective, solver
 from bandits_jax.allocation.arms import AnyArms, Exact
 from bandits_jax.allocation.objective import Arms
 from bandits_jax.allocation.protocol import Allocator, Goal
-from bandits_jax.allocation.step import Estimates, Scale, next_arm
+from bandits_jax.allocation.step import Estimates, Scale, next_arm, step_draws, view_of
 from bandits_jax.backend import full_precision, repeat, scan_steps, with_rows
 from bandits_jax.core.algorithm import Variants, over_variants, stack_rows
-from bandits_jax.core.draws import bits_at, subkey, uniform_from
+from bandits_jax.core.draws import subkey
 from bandits_jax.errors import require, require_shape
 
 USUAL_STRETCH, LONGEST_STRETCH = 64, 256
@@ -39,6 +39,11 @@ class Trial(NamedTuple):
         rank_error: [rows]: the arms' mean displacement in that ranking.
         valid: [rows]: whether the pulls add up to each stop, as they do not if an arm was out of
             range or the stops out of order.
+        deviation: [rows, arms]: each last estimate of a mean, less the true mean.
+        estimated_std: [rows, arms]: the standard deviation of each arm's outcomes.
+        below: [rows, arms]: how far the mean's [interval](study.md#the-intervals) reaches down.
+        above: [rows, arms]: how far it reaches up.
+        shown: [rows]: whether a truly best arm among the others is shown to beat the control.
 
     Examples:
         >>> arms, allocators = bj.BernoulliArms(jnp.array([0.25, 0.75])), {"even": bj.Uniform()}
@@ -55,6 +60,17 @@ class Trial(NamedTuple):
     lost_dcg: Float[Array, " rows"]
     rank_error: Float[Array, " rows"]
     valid: Bool[Array, " rows"]
+    deviation: Float[Array, "rows arms"]
+    estimated_std: Float[Array, "rows arms"]
+    below: Float[Array, "rows arms"]
+    above: Float[Array, "rows arms"]
+    shown: Bool[Array, " rows"]
+
+
+class State(NamedTuple):
+    latest: Estimates
+    told: Estimates | None
+    """As they were when the last group ended, if there are groups."""
 
 
 def checkpoints(arms: int, steps: int, points: int) -> tuple[int, ...]:
@@ -71,6 +87,8 @@ def simulate_tradeoff(
     goal: Goal,
     stops: Int[Array, " points"] | tuple[int, ...],
     exact: Exact | None = None,
+    batch: int = 1,
+    control: Int[Array, ""] | int = 0,
 ) -> Trial:
     """Play one run of every allocator on one set of arms, and measure it at each stop.
 
@@ -84,6 +102,8 @@ def simulate_tradeoff(
         stops: The increasing steps at which to measure. A tuple fixes the program's length, which
             makes it faster than an array, most of all on a GPU.
         exact: The arms' moments with the digits that float32 rounds off; by default their own.
+        batch: The steps in a group, whose outcomes are all told at its end. It is static.
+        control: The index of the arm that the others are compared with.
 
     Examples:
         >>> arms = bj.GaussianArms(jnp.array([1.0, 2.0, 3.0]), jnp.ones(3))
@@ -95,66 +115,94 @@ def simulate_tradeoff(
     arms = arms._replace(means=arms.means.astype(float))
     require_shape("means", arms.means, None)
     require_shape("stds", arms.stds, len(arms.means))
+    require(batch >= 1, "batch", batch, "at least 1")
+    if isinstance(control, int):
+        require(0 <= control < len(arms.means), "control", control, "the index of an arm")
     truth = Exact.of(arms) if exact is None else exact
     means = truth.means.value
-    history = _history(key, arms, truth.anchors.value, allocators, goal, stops)
-    pulls, errors, stds = (
+    scale = Scale(arms.means, arms.units, truth.anchors.value)
+    last, history = _play(key, arms, scale, allocators, goal, stops, batch)
+    pulls, centred, stds = (
         stack_rows({k: jnp.moveaxis(v[i], 0, -2) for k, v in history.items()}, sorted(history), 2)
         for i in range(3)
     )
 
     def measure(_: None, seen: tuple[Arms, Arms, Arms]) -> tuple[None, tuple[Array, ...]]:
-        pulls, errors, stds = seen
+        pulls, centred, stds = seen
         shares = pulls / pulls.sum()
         return None, (
             objective.average_reward(shares, means),
             objective.estimation_error(shares, truth.stds),
             solver.regret(shares, best, means, truth.stds, goal.w),
             shares,
-            solver.solve(truth.anchors.value + errors, stds, goal.w, goal.lambda_min).allocation,
+            solver.solve(centred, stds, goal.w, goal.lambda_min).allocation,
         )
 
     def measure_row(*history: Float[Array, "points arms"]) -> tuple[Array, ...]:
         return scan_steps(measure, None, history, len(stops), arms.means.shape)[1]
 
     best = solver.solve(means, truth.stds, goal.w, 0.0)
-    over_time = jax.vmap(measure_row)(pulls, errors, stds)
+    over_time = jax.vmap(measure_row)(pulls, centred, stds)
     luck = jax.random.uniform(subkey(key, "ranking"), arms.means.shape)
-    rank = functools.partial(objective.ranking_errors, means=truth.means, luck=luck)
-    ranking = jax.vmap(lambda x: rank(truth.anchors.plus(x)))(errors[:, -1])
+    judge = functools.partial(_judge, truth, scale, luck, jnp.asarray(control))
+    lost_dcg, rank_error, *estimation = jax.vmap(judge)(_as_rows(last, allocators))
     # An arm outside the range pulls nothing, which shows in the totals, as stops out of order do.
-    return Trial._make((*over_time, *ranking, (pulls.sum(2) == jnp.asarray(stops)[None]).all(1)))
+    valid = (pulls.sum(2) == jnp.asarray(stops)[None]).all(1)
+    return Trial._make((*over_time, lost_dcg, rank_error, valid, *estimation))
 
 
-def _history(
+def _as_rows(last: dict[str, Estimates], allocators: Mapping[str, Any]) -> Estimates:
+    rows = [
+        last[label] if isinstance(entry, Variants) else jax.tree.map(lambda x: x[None], last[label])
+        for label, entry in sorted(allocators.items())
+    ]
+    return jax.tree.map(lambda *parts: jnp.concatenate(parts), *rows)
+
+
+def _judge(
+    truth: Exact, scale: Scale, luck: Arms, control: Int[Array, ""], last: Estimates
+) -> tuple[Array, ...]:
+    """What one allocator's last estimates show."""
+    view, offsets = view_of(last, scale), last.means * scale.units
+    others = jnp.where(jnp.arange(len(luck)) == control, -jnp.inf, truth.means.value)
+    shown = (intervals.least_leads(view, truth.binary, control) > 0) & (others == others.max())
+    return (
+        *objective.ranking_errors(truth.anchors.plus(offsets), truth.means, luck),
+        offsets + truth.shifts,
+        view.stds,
+        *intervals.margins(view, truth.binary),
+        shown.any(),
+    )
+
+
+def _play(
     key: PRNGKeyArray,
     arms: AnyArms,
-    anchors: Arms,
+    scale: Scale,
     allocators: Mapping[str, Allocator | Variants],
     goal: Goal,
     stops: Int[Array, " points"] | tuple[int, ...],
-) -> dict[str, tuple[Float[Array, "points ... arms"], ...]]:
-    """Each allocator's pulls, errors in the means, and estimated deviations at each stop."""
+    batch: int,
+) -> tuple[dict[str, Estimates], dict[str, tuple[Float[Array, "points ... arms"], ...]]]:
+    """Each allocator's last estimates, and its pulls and planned moments at each stop."""
     length, stretches = _stretches(stops)
     ends, count = jnp.asarray(stops), len(arms.means)
 
-    def seen(states: dict[str, Estimates]) -> Any:
-        in_units = jax.vmap(jnp.multiply, (-1, 0), -1)
-        units = jnp.broadcast_to(arms.units, count)
-        return {
-            k: (x.pulls, in_units(x.means, units), in_units(x.stds, units))
-            for k, x in states.items()
-        }
+    def planned(allocator: Allocator, state: State) -> tuple[Arms, Arms, Arms]:
+        return state.latest.pulls, *allocator.planned_moments(view_of(state.latest, scale))
+
+    def seen(states: dict[str, State]) -> Any:
+        return {label: over_variants(x, planned, states[label]) for label, x in allocators.items()}
 
     def play_stretch(_: Int[Array, ""], carry: Any) -> Any:
         states, history, done, point = carry
         earlier, steps = done + jnp.arange(length), jnp.minimum(length, ends[point] - done)
-        for_reward, for_choice = bits_at(subkey(key, "steps"), earlier)
-        drawn = earlier, arms.noise(for_reward), uniform_from(for_choice)
+        bits, uniform = step_draws(key, earlier)
+        drawn = earlier, arms.noise(bits), uniform
 
-        def advance(entry: Allocator | Variants, state: Estimates) -> Estimates:
-            def step(state: Estimates, draws: tuple[Array, Array, Array]) -> tuple[Estimates, None]:
-                pull = functools.partial(_pull, arms, anchors, goal, *draws)
+        def advance(entry: Allocator | Variants, state: State) -> State:
+            def step(state: State, draws: tuple[Array, Array, Array]) -> tuple[State, None]:
+                pull = functools.partial(_pull, arms, scale, goal, batch, *draws)
                 return over_variants(entry, pull, state), None
 
             return scan_steps(step, state, drawn, steps, (count,))[0]
@@ -164,11 +212,12 @@ def _history(
         done += steps
         return states, history, done, point + (done == ends[point])
 
-    fresh = Estimates.empty(count)
+    fresh = State(Estimates.empty(count), Estimates.empty(count) if batch > 1 else None)
     states = {label: over_variants(entry, lambda _: fresh) for label, entry in allocators.items()}
-    blank = jax.tree.map(lambda x: jnp.zeros((len(ends), *x.shape)), seen(states))
+    blank = jax.tree.map(lambda x: jnp.zeros((len(ends), *x.shape)), jax.eval_shape(seen, states))
     zero = jnp.zeros((), ends.dtype)
-    return repeat(play_stretch, (states, blank, zero, zero), stretches)[1]
+    states, history, *_ = repeat(play_stretch, (states, blank, zero, zero), stretches)
+    return {label: state.latest for label, state in states.items()}, history
 
 
 def _stretches(stops: Int[Array, " points"] | tuple[int, ...]) -> tuple[int, int | Int[Array, ""]]:
@@ -186,14 +235,20 @@ def _stretches(stops: Int[Array, " points"] | tuple[int, ...]) -> tuple[int, int
 
 def _pull(
     arms: AnyArms,
-    anchors: Arms,
+    scale: Scale,
     goal: Goal,
+    batch: int,
     done: Int[Array, ""],
     noise: Array,
     uniform: Float[Array, ""],
     allocator: Allocator,
-    state: Estimates,
-) -> Estimates:
-    scale = Scale(arms.means, arms.units, anchors)
-    arm, state = next_arm(allocator, state, goal, uniform, done, scale)
-    return state.after(arm, arms.deviation(arm, noise))
+    state: State,
+) -> State:
+    latest, told = state
+    pending = None if told is None else latest.pulls - told.pulls
+    arm, chosen = next_arm(allocator, told or latest, goal, uniform, done, scale, pending)
+    latest = latest._replace(level=chosen.level).after(arm, arms.deviation(arm, noise))
+    if told is None:
+        return State(latest, None)
+    at_its_end = functools.partial(jnp.where, jax.lax.rem(done + 1, batch) == 0)
+    return State(latest, jax.tree.map(at_its_end, latest, chosen))

@@ -10,7 +10,7 @@ EXPERIMENT = Experiment(
     TradeoffSettings,
     examples=(
         "means='[1,2]' stds='[1,3]' w='[0.6,0.9]'",
-        "outcomes=pilot.csv",
+        "outcomes=pilot.csv w='[0,0.6,0.9]' steps=500 batch=50",
         "instance=synthetic64",
     ),
     make_job=deferred(f"{__name__}.job:tradeoff_job"),
@@ -18,4 +18,6 @@ EXPERIMENT = Experiment(
     drawings=deferred(f"{__name__}.figures:drawings"),
     version=2,
     groups=("learners", "instance", "launcher"),
+    tables=("plan.csv", "estimates.csv"),
+    figures=("plan",),
 )

@@ -1,8 +1,13 @@
 """Figures of the reward-and-error experiment."""
 
+import textwrap
+
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bandits_jax.experiments.tradeoff.planning import UNIFORM, candidates, plan_table
 from bandits_jax.figures.curves import SEM_BAND, STD_BAND, Panels, draw_learners
 from bandits_jax.figures.panels import Drawings, having, split
 from bandits_jax.figures.style import (
@@ -26,6 +31,7 @@ def drawings(panels: Panels) -> Drawings:
         "rescaled_regret": (regret_over_time, curves),
         "allocation": (allocation_over_time, curves),
         "frontier": (frontier, having(lambda x: x.sizes.get("w", 1) > 1, panels)),
+        "plan": (plan, having(lambda x: "power" in x, panels)),
     }
 
 
@@ -93,3 +99,38 @@ def frontier(panels: Panels, columns: int | None = None, steps: tuple[int, ...] 
                 )
                 axes.plot(x, y, marker="o", markersize=3, label=name, **style)
     return add_legend(figure)
+
+
+@styled
+def plan(panels: Panels, columns: int | None = None) -> Figure:
+    """For each w, the reward given up against error and power, beside the uniform design."""
+    figure = Figure((8.0, 3.3 * len(panels) + 0.6), layout="constrained")
+    grid = figure.subplots(len(panels), 2, squeeze=False)
+    for (left, right), (title, results) in zip(grid, panels.items(), strict=True):
+        table, labels = plan_table(results), candidates(results)
+        left.set_title(textwrap.fill(plain(title), 46), loc="left")
+        power = f"Power against arm {plain(results.attrs['control'])}"
+        for axes, name, meaning in ((left, "error", "Estimation error ε"), (right, "power", power)):
+            axes.set(xlabel="Reward given up per participant", ylabel=meaning)
+            axes.margins(0.12)
+            for index, label in enumerate(labels):
+                _draw_plan(axes, table[table.learner == label], name, labels, index)
+    return add_legend(figure, "bars: 95% intervals")
+
+
+def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, labels: list[str], index: int) -> None:
+    label = labels[index]
+    rows = (rows[:1] if label == UNIFORM else rows).dropna(subset=name)
+    style, (x, y) = look(label, labels), (rows[k] for k in ("reward_given_up", name))
+    across, up = (abs(rows[[f"{v.name}_low", f"{v.name}_high"]].T - v).to_numpy() for v in (x, y))
+    marker = {"marker": "s", "markersize": 6} if label == UNIFORM else {"marker": "o", "ms": 3}
+    if len(rows):
+        axes.errorbar(x, y, up, across, label=plain(label), elinewidth=0.7, **marker, **style)
+    if label == UNIFORM:
+        return
+    # Neighbouring learners label their points on opposite sides.
+    side = 1 if index % 2 else -1
+    place = {"ha": "left" if side > 0 else "right", "va": "bottom" if side > 0 else "top"}
+    for w, point in zip(rows.w, zip(x, y, strict=True), strict=True):
+        text = {"fontsize": 7, "color": style["color"], "textcoords": "offset points"} | place
+        axes.annotate(f"w={w:g}", point, (3 * side, 3 * side), **text)

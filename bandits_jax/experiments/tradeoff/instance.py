@@ -1,6 +1,7 @@
 """The arms that the settings describe, prepared in float64."""
 
 import hashlib
+import logging
 from typing import Any, NamedTuple
 
 import jax
@@ -15,10 +16,12 @@ from bandits_jax.allocation.arms import (
     GaussianArms,
     ResampledArms,
 )
+from bandits_jax.allocation.intervals import Binary
 from bandits_jax.core.totals import Total
 from bandits_jax.experiments.tradeoff.settings import FIVE_MEANS, FIVE_STDS, TradeoffSettings
-from bandits_jax.tables.outcomes import read_outcomes
+from bandits_jax.tables.outcomes import Outcomes, read_outcomes, two_values
 
+log = logging.getLogger(__name__)
 ANCHOR_BITS = 10
 
 
@@ -28,6 +31,8 @@ class Instance(NamedTuple):
     truth: xr.Dataset
     offset: float
     """The best mean, which the kernel's rewards lack."""
+    centres: Float[np.ndarray, " arms"]
+    """The means as the kernel has them, from which it measures its estimates."""
     identity: dict[str, str]
     """The fingerprint of any data."""
 
@@ -36,9 +41,11 @@ def instance_of(settings: TradeoffSettings) -> Instance:
     arms: AnyArms
     means: Any
     stds: Any
-    names, identity = None, {}
+    names, pair, identity = None, None, {}
     if settings.outcomes is not None:
-        groups = read_outcomes(settings.outcomes)
+        groups = read_outcomes(settings.outcomes, settings.arm, settings.outcome)
+        pair = two_values(groups)
+        groups = _with_spread(groups, pair)
         names, counts = list(groups), np.array([len(x) for x in groups.values()])
         means, stds = np.array([(x.mean(), x.std()) for x in groups.values()]).T
         outcomes = np.concatenate(list(groups.values()))
@@ -54,15 +61,38 @@ def instance_of(settings: TradeoffSettings) -> Instance:
         arms = GaussianArms(means, stds)
     offset, anchors = means.max(initial=-np.inf), np.asarray(arms.means)
     if isinstance(arms, BernoulliArms):  # its deviations are from the rounded chances
-        anchors = np.asarray(_split(anchors).value, float)
+        centres = anchors = np.asarray(_split(anchors).value, float)
+        origin, pair = 0.0, (0.0, 1.0)
     else:
-        anchors = anchors - anchors.max(initial=-np.inf)
+        centres, origin = means, anchors.max(initial=-np.inf)
+    binary = pair and Binary(pair[0] - origin, pair[1] - pair[0])
     truth = xr.Dataset(
         {"true_mean": ("arm", means), "true_std": ("arm", stds)},
         {"arm": names or [str(arm + 1) for arm in range(len(means))]},
     )
-    exact = Exact(_split(means - offset), stds, _split(anchors))
-    return Instance(arms, exact, truth, float(offset), identity)
+    exact = Exact(_split(means - offset), stds, _split(anchors - origin), anchors - centres, binary)
+    return Instance(arms, exact, truth, float(offset), centres, identity)
+
+
+def _with_spread(groups: Outcomes, pair: tuple[float, float] | None) -> Outcomes:
+    """An arm whose outcomes are all equal gets made-up ones, which count for less as it grows.
+
+    With only two values, it gets half an outcome of the other. Otherwise it gets two, a pooled
+    standard deviation to either side, which leave its mean as it is.
+    """
+    flat = [name for name, x in groups.items() if x[0] == x[-1]]
+    varied = [x - x.mean() for x in groups.values() if x[0] < x[-1]] or list(groups.values())
+    pooled = np.concatenate(varied)
+    if not flat or not (pair or np.ptp(pooled)):
+        return groups
+    log.warning("Arms whose outcomes are all equal are given some spread: %s", ", ".join(flat))
+
+    def widened(x: Float[np.ndarray, " outcomes"]) -> Float[np.ndarray, " more"]:
+        if pair:
+            return np.concatenate([x, x, [pair[0] if x[0] == pair[1] else pair[1]]])
+        return np.concatenate([x, x[0] + np.array([-1, 1]) * pooled.std()])
+
+    return groups | {name: widened(groups[name]) for name in flat}
 
 
 def _resampled(outcomes: Any, counts: Any, means: Any, stds: Any) -> ResampledArms:

@@ -1,14 +1,13 @@
 """The reward-and-error experiment as a job."""
 
 import dataclasses
-import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import xarray as xr
-from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from bandits_jax.allocation.arms import (
     AnyArms,
@@ -23,16 +22,18 @@ from bandits_jax.errors import require
 from bandits_jax.experiments.tradeoff import EXPERIMENT
 from bandits_jax.experiments.tradeoff.instance import instance_of
 from bandits_jax.experiments.tradeoff.settings import TradeoffSettings
+from bandits_jax.live.study.keys import MAX_ARMS
 from bandits_jax.results.layout import Layout
-from bandits_jax.simulation.tradeoff import checkpoints, simulate_tradeoff
+from bandits_jax.simulation.tradeoff import Trial, checkpoints, simulate_tradeoff
 from bandits_jax.sweeps.job import Cost, Job
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
 from bandits_jax.sweeps.probes import allocator_probe
 from bandits_jax.sweeps.runner import Out, run_job
+from bandits_jax.tables.outcomes import control_place
 
-MAX_ARMS = 1024
 OVER_TIME = ("regret", "rescaled_regret", "reward", "error")
-METRICS = (*OVER_TIME, "rel_dcg", "rank_error")
+METRICS = (*OVER_TIME, "rel_dcg", "rank_error", "bias", "rmse", "coverage", "power")
+ESTIMATES = ("estimated_mean", "interval_low", "interval_high")
 ALLOCATIONS = ("allocation", "estimated_allocation")
 
 
@@ -43,6 +44,8 @@ class Inputs(Algorithm):
     goal: Goal
     weights: Float[ArrayLike, " w"]
     ideal_dcg: Float[ArrayLike, ""]
+    control: Int[ArrayLike, ""]
+    batch: int
     stops: tuple[int, ...] = dataclasses.field(metadata={"static": True})
 
 
@@ -73,38 +76,46 @@ def run_tradeoff(
 
 
 def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
-    arms, exact, truth, offset, identity = instance_of(settings)
-    count, steps, least = truth.sizes["arm"], settings.steps, settings.lambda_min
+    arms, exact, truth, offset, centres, identity = instance_of(settings)
+    count, steps, batch = truth.sizes["arm"], settings.steps, settings.batch
     source = "outcomes" if settings.outcomes else "means"
     require(2 <= count <= MAX_ARMS, source, f"({count} arms)", f"2 to {MAX_ARMS} arms")
-    require(least <= 1 / count, "lambda_min", least, f"at most 1/{count} for {count} arms")
+    names = truth.arm.values.tolist()
+    least, control = np.array(settings.least_shares(names)), control_place(settings.control, names)
     require(steps >= 2 * count, "steps", steps, f"at least {2 * count}, two pulls of each arm")
-    goal = Goal(0.0, settings.eta, least, warm=isinstance(arms, GaussianArms))
+    require(batch <= steps, "batch", batch, f"at most steps={steps}")
+    # Estimates jump at a group's end, as they do after a discrete outcome.
+    warm = isinstance(arms, GaussianArms) and batch == 1
+    goal = Goal(0.0, settings.eta, least, warm)  # type: ignore[arg-type]
     lineup = make_lineup(EXPERIMENT.name, learners, None, allocator_probe(count, goal))
     stops, weights = checkpoints(count, steps, settings.curve_points), np.array(settings.w)
 
     fixed = truth.assign_coords({"w": weights, "step": list(stops)} | lineup.coords(()))
-    for name, floor in (("optimal_allocation", 0.0), ("restricted_allocation", least)):
+    fixed.attrs["control"] = names[control]
+    for name, floor in (("optimal_allocation", np.zeros(())), ("restricted_allocation", least)):
         shares = _optima(truth.true_mean.values - offset, truth.true_std.values, weights, floor)
         fixed[name] = ("w", "arm"), np.asarray(shares, float)
     # An ideal DCG that is not positive leaves the relative loss undefined.
     ideal_dcg = (np.sort(truth.true_mean)[::-1] / np.log(np.arange(count) + 2)).sum()
     rows, runs = ("w", "learner"), len(weights) * len(lineup.rows)
+    dcg = np.array(max(ideal_dcg, 0))
+    offsets: dict[str, Any] = {"reward": offset, "reward_curve": offset}
     return Job(
         EXPERIMENT.name,
         EXPERIMENT.version,
         settings,
         lineup,
         _one_seed,
-        Inputs(arms, exact, lineup.entries, goal, weights, np.array(max(ideal_dcg, 0)), stops),
-        finals=dict.fromkeys(METRICS, rows) | dict.fromkeys(ALLOCATIONS, (*rows, "arm")),
+        Inputs(arms, exact, lineup.entries, goal, weights, dcg, np.array(control), batch, stops),
+        finals=dict.fromkeys(METRICS, rows)
+        | dict.fromkeys((*ALLOCATIONS, *ESTIMATES, "estimated_std"), (*rows, "arm")),
         curves={f"{name}_curve": (*rows, "step") for name in OVER_TIME}
         | {f"{name}_curve": (*rows, "step", "arm") for name in ALLOCATIONS},
         metrics=METRICS if ideal_dcg > 0 else tuple(m for m in METRICS if m != "rel_dcg"),
         fixed=fixed,
         layout=Layout(("w",), {str(k): ("w",) * ("w" in x.dims) for k, x in fixed.items()}),
         cost=Cost(
-            seed_bytes=4 * runs * count * (10 * len(stops) + 30),
+            seed_bytes=4 * runs * count * (10 * len(stops) + 50),
             seed_work=runs * steps * (100 + 50 * count),
             size_keys="curve_points or the number of w",
             in_lanes=runs_fill_lanes((count,)),
@@ -112,7 +123,7 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
         runs=len(weights),
         design=settings.identity(),
         data_identity=identity,
-        offsets={"reward": offset, "reward_curve": offset},
+        offsets=offsets | dict.fromkeys(ESTIMATES, centres),
     )
 
 
@@ -121,16 +132,25 @@ _optima = jax.jit(jax.vmap(optimal_allocation, (None, None, 0, None)))
 
 def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
     stops, ideal_dcg = inputs.stops, jnp.asarray(inputs.ideal_dcg)
-    simulate = functools.partial(
-        simulate_tradeoff, key, inputs.arms, inputs.allocators, stops=stops, exact=inputs.exact
-    )
+    study = inputs.exact, inputs.batch, jnp.asarray(inputs.control)
 
     def at_weight(w: Any) -> dict[str, Array]:
-        trial = simulate(dataclasses.replace(inputs.goal, w=w))
+        goal = dataclasses.replace(inputs.goal, w=w)
+        trial = simulate_tradeoff(key, inputs.arms, inputs.allocators, goal, stops, *study)
         measures = trial._asdict() | {"rescaled_regret": trial.regret * np.sqrt(stops)[None]}
         measures["rel_dcg"] = jnp.where(ideal_dcg > 0, trial.lost_dcg / ideal_dcg, jnp.nan)
         for name in (*OVER_TIME, *ALLOCATIONS):
             measures[f"{name}_curve"], measures[name] = measures[name], measures[name][:, -1]
-        return measures
+        return measures | _of_the_estimates(trial)
 
     return jax.vmap(at_weight)(jnp.asarray(inputs.weights))
+
+
+def _of_the_estimates(trial: Trial) -> dict[str, Array]:
+    low, high = trial.deviation - trial.below, trial.deviation + trial.above
+    return dict(zip(ESTIMATES, (trial.deviation, low, high), strict=True)) | {
+        "bias": trial.deviation.mean(1),
+        "rmse": jnp.sqrt((trial.deviation**2).mean(1)),
+        "coverage": ((low <= 0) & (high >= 0)).astype(float).mean(1),
+        "power": trial.shown.astype(float),
+    }

@@ -1,29 +1,63 @@
-"""The printout of `tradeoff`."""
+"""The tables and the printout of `tradeoff`."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bandits_jax.experiments.tradeoff.planning import UNIFORM, arm_table, candidates, plan_table
 from bandits_jax.results.files import as_text
 from bandits_jax.results.identity import config_of
+from bandits_jax.results.ownership import write_csv
+
+IN_THE_PLAN = ("bias", "rmse", "coverage", "power")
 
 
 def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
-    config = config_of(results)
-    table = summary.pivot_table("mean", ["w", "learner"], "metric", sort=False).sort_index(
+    config, plan, arms = config_of(results), plan_table(results), arm_table(results)
+    write_csv(folder / "plan.csv", plan)
+    write_csv(folder / "estimates.csv", arms)
+    means = summary[~summary.metric.isin(IN_THE_PLAN)]
+    table = means.pivot_table("mean", ["w", "learner"], "metric", sort=False).sort_index(
         level="w", sort_remaining=False
     )
-    restricted = config["lambda_min"] > 0
+    least = config["lambda_min"]
     shares = results.restricted_allocation.to_pandas().T.rename(columns=lambda w: f"w={w:g}")
     truth = pd.DataFrame(
         {"mean": results.true_mean.to_pandas(), "std": results.true_std.to_pandas()}
+        | ({"lambda_min": least} if np.ndim(least) else {})
     )
+    floor = f", at least {least:g} each" if not np.ndim(least) and least > 0 else ""
     lines = [
         f"Means after {config['steps']} steps",
         as_text(table.reset_index(), ".6g"),
         "",
-        "Optimal share of the pulls" + f", at least {config['lambda_min']:g} each" * restricted,
+        f"Optimal share of the pulls{floor}",
         as_text(truth.join(shares).reset_index(), ".7g", dict.fromkeys(shares, "{:.4f}".format)),
+        "",
+        f"The plan, with 95% intervals; power is against arm {results.attrs['control']}",
+        _plan_as_text(plan, arms, candidates(results)),
+        *[f"Add {UNIFORM} to learners for its power."] * (UNIFORM not in results.learner),
     ]
     return "\n".join([config["title"], *lines] if config["title"] else lines)
+
+
+def _plan_as_text(plan: pd.DataFrame, arms: pd.DataFrame, labels: list[str]) -> str:
+    worst = arms.groupby(["learner", "w"], as_index=False).coverage.min()
+    plan = plan[plan.learner.isin(labels)].merge(worst, how="left")
+    even = plan.learner == UNIFORM
+    plan = pd.concat([plan[~even], plan[even][:1]])
+    shown = plan[["learner"]].assign(w=plan.w.map("{:g}".format).mask(even, "any"))
+    for name in ("reward_given_up", "error", "rmse", "power"):
+        cells = plan[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        shown[name] = [_with_ends(*row, ".2f" if name == "power" else "#.3g") for row in cells]
+    shown["least coverage"] = [_with_ends(x, np.nan, np.nan, ".3f") for x in plan.coverage]
+    return shown.to_string(index=False)
+
+
+def _with_ends(mean: float, low: float, high: float, spec: str) -> str:
+    if np.isnan(mean):
+        return "-"
+    ends = format(low, spec), format(high, spec)
+    return format(mean, spec) + f" [{ends[0]}, {ends[1]}]" * (ends[0] != ends[1])

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from bandits_jax.errors import InputError, require
+from bandits_jax.live.study.keys import StudyKeys
 from bandits_jax.settings import (
     MAX_STEPS,
     FileName,
-    Share,
     Shares,
     SweepSettings,
     as_list,
@@ -21,7 +21,7 @@ FIVE_STDS = [math.sqrt(variance) for variance in (0.05, 0.1, 0.2, 4, 0.5)]
 Outcome = Annotated[float, Field(ge=-1e15, le=1e15)]
 
 
-class TradeoffSettings(SweepSettings):
+class TradeoffSettings(StudyKeys, SweepSettings):
     curve_points: int = key(200, "The most points in a curve over time", ge=1, le=100_000)
     means: Annotated[list[Outcome], BeforeValidator(as_list)] | None = key(
         None, "The means of 2 to 1024 arms; null is the five-arm instance"
@@ -33,8 +33,6 @@ class TradeoffSettings(SweepSettings):
     outcomes: FileName = key(None, "A table of arm,outcome rows to resample in place of means")
     title: str | None = key(None, "A name for the arms, shown in tables and figures")
     w: Shares = key([0.9], "One or more weights on reward against error, each from 0 to 1")
-    eta: float = key(1.0, "Every arm is forced to eta·√t pulls", ge=0)
-    lambda_min: Share = key(0.0, "The least share of any arm, from 0 to 1/arms")
     steps: int = key(10_000, "Steps in a run, from twice the arms to 10 million", le=MAX_STEPS)
 
     def check_combination(self) -> None:
@@ -42,6 +40,8 @@ class TradeoffSettings(SweepSettings):
         if self.outcomes is not None:
             if self.means or self.stds or self.rewards != "gaussian":
                 raise InputError("outcomes gives the arms, so leave out means, stds and rewards")
+        elif (self.arm, self.outcome) != ("arm", "outcome"):
+            raise InputError("arm and outcome name the columns of a table: give it as outcomes")
         elif self.rewards == "bernoulli":
             inside = self.means is not None and all(0 <= mean <= 1 for mean in self.means)
             require(inside, "means", self.means, "a list from 0 to 1 for rewards=bernoulli")

@@ -1,0 +1,52 @@
+"""The files and the printout of `allocate`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bandits_jax.errors import require
+from bandits_jax.live.study import AllocateSettings
+from bandits_jax.live.study.allocate import allocation_table
+from bandits_jax.results.ownership import claim, write_csv
+
+ALLOCATION_FILE, ESTIMATES_FILE = "allocation.csv", "intervals.csv"
+MEASURED = ["estimate", "low", "high", "least_lead"]
+
+
+def run_and_report(settings: AllocateSettings, folder: Path, learners: Any, _: Any) -> str:
+    written = [(folder / name).resolve() for name in (ALLOCATION_FILE, ESTIMATES_FILE)]
+    own_output = Path(settings.outcomes or "").expanduser().resolve() in written
+    require(not own_output, "outcomes", settings.outcomes, "another file than those written in out")
+    claim(folder, [ALLOCATION_FILE, ESTIMATES_FILE])
+    table = allocation_table(settings, learners)
+    # Written out in full, since eight digits may all go to an offset. The byte-order mark makes
+    # spreadsheets read accents in the arms' names.
+    encoding = "utf-8" if "".join(table.arm).isascii() else "utf-8-sig"
+    write_csv(folder / ALLOCATION_FILE, table[["arm", "count"]], encoding)
+    write_csv(folder / ESTIMATES_FILE, _rounded(table, 6, "").drop(columns="count"), encoding)
+    shown = _rounded(table, 3, "-")
+    if isinstance(settings.lambda_min, list):
+        shown.insert(1, "lambda_min", settings.lambda_min)
+    lines = [
+        f"The next {settings.batch} participants, by {table.attrs['learner']} at w={settings.w:g}",
+        shown.to_string(index=False),
+        "low and high bound a 95% interval that allows for adaptive sampling.",
+        f"An arm with least_lead above 0 is shown to beat {table.attrs['control']}.",
+        f"Saved in {folder / ALLOCATION_FILE}",
+    ]
+    return "\n".join(lines)
+
+
+def _rounded(table: pd.DataFrame, digits: int, missing: str) -> pd.DataFrame:
+    """With the decimals that give the narrowest interval's width `digits` digits."""
+    widths = (table.high - table.low).loc[lambda x: x > 0]
+    decimals = max(digits - 1 - math.floor(math.log10(widths.min())), 0) if len(widths) else None
+
+    def written(x: float) -> str:
+        return (
+            missing if math.isnan(x) else f"{x:z.15g}" if decimals is None else f"{x:z.{decimals}f}"
+        )
+
+    return table.assign(**{name: table[name].map(written) for name in MEASURED})
