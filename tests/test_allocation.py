@@ -61,6 +61,18 @@ def test_the_solver_matches_a_float64_bisection(arms):
         np.testing.assert_allclose(found, expected, atol=1e-5, err_msg=str(case))
 
 
+@pytest.mark.parametrize("arms", [2, 7])
+def test_the_solver_keeps_each_arms_own_least_share(arms):
+    rng, cases = np.random.default_rng(arms), 300
+    means = rng.normal(size=(cases, arms)) * 10.0 ** rng.integers(-2, 3, (cases, 1))
+    stds, w = rng.lognormal(0, 2, (cases, arms)), rng.choice([0, 0.5, 0.95, 0.999], cases)
+    floors = rng.dirichlet(np.full(arms, 0.3), cases) * rng.choice([0.1, 0.9, 0.999, 1], (cases, 1))
+    floors *= rng.random((cases, arms)) < 0.8
+    inputs = means, stds, w, floors
+    expected = [oracle.best_allocation(*case) for case in zip(*inputs, strict=True)]
+    np.testing.assert_allclose(solve(*inputs), expected, atol=1e-5)
+
+
 def test_tied_best_arms_share_by_deviation_even_at_w_1():
     shares = jax.jit(bj.optimal_allocation)(
         np.array([2.0, 2.0, 1.0]), np.array([1.0, 8.0, 5.0]), 1.0

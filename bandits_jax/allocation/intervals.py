@@ -1,8 +1,8 @@
 """Confidence intervals that allow for adaptive sampling.
 
-They are Wilson's for outcomes of two values, and otherwise Student's with a longer arm on the side
+They are Wilson's for outcomes of two values, and otherwise Student's made longer on the side
 of the skew. An allocator leaves an unlucky arm before its mean recovers, so both use a critical
-value that is `WIDENING` above the usual one.
+value above the usual one, by an amount that was set by simulation.
 """
 
 from statistics import NormalDist
@@ -16,7 +16,10 @@ from bandits_jax.allocation.pooling import pooled_skew, stds_with_surprises
 from bandits_jax.allocation.protocol import View
 
 MISS = 0.05
-WIDENING = 0.3
+Z = NormalDist().inv_cdf(1 - MISS / 2)
+STUDENT_WIDENING = 0.3
+WILSON_WIDENING = 0.14
+LEAD_WIDENING = 0.1
 FEW_EVENTS = 5
 OUTCOMES_FOR_OWN_SKEW = 30
 
@@ -28,29 +31,37 @@ class Binary(NamedTuple):
     gap: Scalar
 
 
-def margins(view: View, binary: Binary | None, tail: float = MISS / 2) -> tuple[Arms, Arms]:
-    """How far each arm's interval reaches below and above its mean; each end misses by `tail`."""
-    z = NormalDist().inv_cdf(1 - tail)
+def margins(view: View, binary: Binary | None, z: Arms | float = Z) -> tuple[Arms, Arms]:
+    """How far each arm's interval reaches below and above its mean, for the normal quantile z."""
     if binary is None:
         return _skewed_student(view, z)
     counts = view.observed
     highs = jnp.round(counts * (view.centred - binary.low) / binary.gap)
-    below, above = _wilson_below(highs, counts, z), _wilson_below(counts - highs, counts, z)
+    # Where one value is rare, Wilson's interval already leans far from an unlucky rate.
+    rate = highs.sum() / counts.sum()
+    q = z + WILSON_WIDENING * (1 + (4 * rate * (1 - rate)) ** 2 * _neglect(view))
+    below, above = (_wilson_below(x, counts, z, q) for x in (highs, counts - highs))
     return binary.gap * below, binary.gap * above
 
 
 def least_leads(view: View, binary: Binary | None, control: Int[Array, ""] | int) -> Arms:
-    """Lower bounds on each mean less the control's, which all hold at once with 95% confidence.
+    """Lower bounds on each mean less the control's, meant to hold all at once 95% of the time.
 
-    Newcombe's rule joins two arms' margins, and Bonferroni's allows for the choice of an arm.
+    Newcombe's rule joins two arms' margins, and Bonferroni's allows for the choice of an arm. It
+    divides by all K arms, since adaptive sampling adds most false alarms where arms are few.
     """
-    below, above = margins(view, binary, MISS / max(len(view.pulls) - 1, 1))
+    z = NormalDist().inv_cdf(1 - MISS / max(len(view.pulls), 2)) + LEAD_WIDENING * _neglect(view)
+    below, above = margins(view, binary, z)
     return view.centred - view.centred[control] - jnp.hypot(below, above[control])
 
 
-def _wilson_below(events: Arms, counts: Arms, z: float) -> Arms:
-    """The rate of the events, less the lower end of its interval."""
-    q = z + WIDENING
+def _neglect(view: View) -> Arms:
+    """ln of an even share over an arm's own: the longer it was left, the likelier by bad luck."""
+    return jnp.log(jnp.maximum(view.observed.mean() / view.observed, 1))
+
+
+def _wilson_below(events: Arms, counts: Arms, z: Arms | float, q: Arms) -> Arms:
+    """The rate of the events, less the lower end of its interval at the critical value q."""
     spread = jnp.sqrt(events * (counts - events) / counts + q**2 / 4)
     wilson = (q**2 * (events / counts - 0.5) + q * spread) / (counts + q**2)
     # Wilson's end is too high for a few events, where Byar's form of Poisson's takes over.
@@ -60,19 +71,19 @@ def _wilson_below(events: Arms, counts: Arms, z: float) -> Arms:
     return jnp.where(events > 0, jnp.maximum(wilson, few), 0)
 
 
-def _skewed_student(view: View, z: float) -> tuple[Arms, Arms]:
+def _skewed_student(view: View, z: Arms | float) -> tuple[Arms, Arms]:
     counts, stds = view.observed, stds_with_surprises(view, z**2)
-    q = _student(z, counts - 1) + WIDENING
+    q = _student(z, counts - 1) + STUDENT_WIDENING
     plain = jnp.where(stds > 0, q * stds / jnp.sqrt(counts), jnp.inf)
     own = jnp.where(view.stds > 0, counts / (counts + OUTCOMES_FOR_OWN_SKEW), 0)
     skews = own * view.skews + (1 - own) * pooled_skew(view)
     # A score interval, for a variance that grows by σγ for each unit that the mean does.
-    lean = (z + WIDENING) * skews / (2 * jnp.sqrt(counts))
+    lean = (z + STUDENT_WIDENING) * skews / (2 * jnp.sqrt(counts))
     longer = plain * (abs(lean) + jnp.sqrt(1 + lean**2))
     return jnp.where(lean < 0, longer, plain), jnp.where(lean > 0, longer, plain)
 
 
-def _student(z: float, freedom: Arms) -> Arms:
+def _student(z: Arms | float, freedom: Arms) -> Arms:
     """Student's quantile for the normal one z, by Wallace's formula, which errs upward."""
     corrected = z * (8 * freedom + 3) / (8 * freedom + 1)
     return jnp.sqrt(freedom * jnp.expm1(corrected**2 / freedom))

@@ -11,9 +11,11 @@ from bandits_jax.allocation.protocol import Allocator, Goal, View
 from bandits_jax.core.policies import any_best
 from bandits_jax.errors import require
 
-LOG_STD_PRIOR = 0.1
+LOG_STD_PRIOR = 0.2
 """The variance between the arms' ln σ that is expected before any outcome."""
-STD_OPTIMISM = 0.3
+LOG_STD_CHANCE = 0.5
+"""Under 1, because the noise in ln σ is overstated for outcomes of two values."""
+STD_OPTIMISM = 0.15
 """In posterior deviations of ln σ: a pull too few can be made up, but only if it is noticed."""
 TIE = 1e-5
 """In pooled deviations. Closer scores differ only by rounding, which depends on the unit."""
@@ -36,7 +38,7 @@ class PooledBalance(Allocator):
     The arms' means and log deviations are shrunk toward each other by empirical Bayes, as far as
     their scatter allows. At step t, with T an arm's pulls, it then pulls the largest
 
-        w·μ + max((1 - w)·σ·(t/(T + ½))^(3/2)/2K,  w·exploration·s·√max(ln(t/KT) + ½, 0))
+        w·μ + max((1 - w)·σ·(t/(T + ½))^(3/2)/2K,  w·exploration·s·√max(ln(t/KT) + 1, 0))
 
     where s is the posterior deviation of μ. The first term of the maximum is the error that a pull
     removes, and the second explores an arm that may yet be the best. An arm with under ln t pulls,
@@ -57,7 +59,7 @@ class PooledBalance(Allocator):
     """
 
     exploration: float = 1.0
-    pooling: float = 3.0
+    pooling: float = 5.0
 
     def check(self, problem: object) -> None:
         require(self.exploration >= 0, "exploration", self.exploration, "at least 0")
@@ -71,7 +73,9 @@ class PooledBalance(Allocator):
         # The bias of ln σ for normal outcomes, and its variance, which grows with their skew.
         bias = -1 / (2 * (counts - 1))
         noises = -bias * (1 + 2 * pooled_skew(view) ** 2)
-        logs, doubts = shrunk(jnp.log(seen) - bias, noises, LOG_STD_PRIOR, self.pooling)
+        logs, doubts = shrunk(
+            jnp.log(seen) - bias, noises, LOG_STD_PRIOR, self.pooling, LOG_STD_CHANCE
+        )
         stds = jnp.exp(logs + STD_OPTIMISM * jnp.sqrt(doubts))
         means = jnp.maximum((view.centred - view.centred.max()) / unit, -WIDEST_GAP)
         means, variances = shrunk(means, stds**2 / counts, (stds**2).mean(), self.pooling)
@@ -81,7 +85,7 @@ class PooledBalance(Allocator):
         _, means, variances, stds = self.beliefs(view)
         arms, w, rarity = len(means), goal.w, view.step / (view.pulls + 0.5)
         error_removed = (1 - w) * stds * rarity * jnp.sqrt(rarity) / (2 * arms)
-        neglect = jnp.maximum(jnp.log(view.step / (arms * view.pulls)) + 0.5, 0)
+        neglect = jnp.maximum(jnp.log(view.step / (arms * view.pulls)) + 1, 0)
         # Pending pulls will narrow the posterior too.
         bonus = w * self.exploration * jnp.sqrt(variances * view.observed / view.pulls * neglect)
         scores = w * means + jnp.maximum(error_removed, bonus)

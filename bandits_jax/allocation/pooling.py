@@ -22,7 +22,7 @@ def pooled_std(view: View) -> Float[Array, ""]:
     return jnp.where(largest > 0, within, between)
 
 
-def stds_with_surprises(view: View, surprises: Scalar) -> Arms:
+def stds_with_surprises(view: View, surprises: Arms | float) -> Arms:
     """The deviations, as if an arm whose outcomes are all equal had had `surprises` others.
 
     Outcomes of two values, with deviation σ and skewness γ, lie σ·√(γ² + 4) apart.
@@ -32,17 +32,18 @@ def stds_with_surprises(view: View, surprises: Scalar) -> Arms:
 
 
 def shrunk(
-    values: Arms, noises: Arms, prior_variance: Scalar, prior_weight: Scalar
+    values: Arms, noises: Arms, prior_variance: Scalar, prior_weight: Scalar, chance: float = 1.0
 ) -> tuple[Arms, Arms]:
     """The posterior means and variances of normal values, seen with the variances `noises`.
 
     The variance between the true values is DerSimonian and Laird's estimate, averaged with
-    `prior_variance`, which counts as `prior_weight` degrees of freedom.
+    `prior_variance`, which counts as `prior_weight` degrees of freedom. `chance` is the part of the
+    scatter expected of equal values that is put down to noise.
     """
     weights = 1 / noises
     shares = weights / weights.sum()
     scatter = (weights * (values - (shares * values).sum()) ** 2).sum()
-    excess = jnp.maximum(scatter - (len(values) - 1), 0)
+    excess = jnp.maximum(scatter - chance * (len(values) - 1), 0)
     information = (weights * (1 - shares)).sum()
     between = (excess + prior_weight) / (information + prior_weight / prior_variance)
 

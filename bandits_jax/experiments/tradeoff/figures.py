@@ -104,7 +104,7 @@ def frontier(panels: Panels, columns: int | None = None, steps: tuple[int, ...] 
 @styled
 def plan(panels: Panels, columns: int | None = None) -> Figure:
     """For each w, the reward given up against error and power, beside the uniform design."""
-    figure = Figure((8.0, 3.3 * len(panels) + 0.6), layout="constrained")
+    figure = Figure((8.4, 3.3 * len(panels) + 0.6), layout="constrained")
     grid = figure.subplots(len(panels), 2, squeeze=False)
     for (left, right), (title, results) in zip(grid, panels.items(), strict=True):
         table, labels = plan_table(results), candidates(results)
@@ -113,9 +113,10 @@ def plan(panels: Panels, columns: int | None = None) -> Figure:
         for axes, name, meaning in ((left, "error", "Estimation error ε"), (right, "power", power)):
             axes.set(xlabel="Reward given up per participant", ylabel=meaning)
             axes.margins(0.12)
+            axes.locator_params(axis="x", nbins=6)
             for index, label in enumerate(labels):
                 _draw_plan(axes, table[table.learner == label], name, labels, index)
-    return add_legend(figure, "bars: 95% intervals")
+    return add_legend(figure, "numbers: w; bars: 95% intervals")
 
 
 def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, labels: list[str], index: int) -> None:
@@ -131,6 +132,7 @@ def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, labels: list[str], ind
     # Neighbouring learners label their points on opposite sides.
     side = 1 if index % 2 else -1
     place = {"ha": "left" if side > 0 else "right", "va": "bottom" if side > 0 else "top"}
+    text = {"fontsize": 7, "color": style["color"], "textcoords": "offset points"} | place
+    text["bbox"] = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
     for w, point in zip(rows.w, zip(x, y, strict=True), strict=True):
-        text = {"fontsize": 7, "color": style["color"], "textcoords": "offset points"} | place
-        axes.annotate(f"w={w:g}", point, (3 * side, 3 * side), **text)
+        axes.annotate(f"{w:g}", point, (4 * side, 4 * side), **text)
