@@ -19,7 +19,7 @@ def test_running_skewness_is_the_samples():
 
 def test_two_values_get_wilsons_interval_and_newcombes_lead():
     groups = {"a": [1] * 30 + [0] * 70, "b": [0] * 100}
-    table, q = bj.allocate(groups, control="b"), scipy.stats.norm.ppf(0.975) + 0.14
+    table, q = bj.allocate(groups, control="b"), scipy.stats.norm.ppf(0.975) + 0.06
     level = 2 * scipy.stats.norm.cdf(q) - 1
     a, b = (scipy.stats.binomtest(*x).proportion_ci(level, "wilson") for x in ((30, 100), (0, 100)))
     np.testing.assert_allclose(table[["low", "high"]], [a, b], atol=1e-6)

@@ -18,8 +18,8 @@ from bandits_jax.allocation.protocol import View
 MISS = 0.05
 Z = NormalDist().inv_cdf(1 - MISS / 2)
 STUDENT_WIDENING = 0.3
-WILSON_WIDENING = 0.14
-LEAD_WIDENING = 0.1
+WILSON_WIDENING = 0.06
+WILSON_PER_NEGLECT, LEAD_PER_NEGLECT = 0.15, 0.05
 FEW_EVENTS = 5
 OUTCOMES_FOR_OWN_SKEW = 30
 
@@ -39,7 +39,7 @@ def margins(view: View, binary: Binary | None, z: Arms | float = Z) -> tuple[Arm
     highs = jnp.round(counts * (view.centred - binary.low) / binary.gap)
     # Where one value is rare, Wilson's interval already leans far from an unlucky rate.
     rate = highs.sum() / counts.sum()
-    q = z + WILSON_WIDENING * (1 + (4 * rate * (1 - rate)) ** 2 * _neglect(view))
+    q = z + WILSON_WIDENING + WILSON_PER_NEGLECT * (4 * rate * (1 - rate)) ** 2 * _neglect(view)
     below, above = (_wilson_below(x, counts, z, q) for x in (highs, counts - highs))
     return binary.gap * below, binary.gap * above
 
@@ -50,8 +50,8 @@ def least_leads(view: View, binary: Binary | None, control: Int[Array, ""] | int
     Newcombe's rule joins two arms' margins, and Bonferroni's allows for the choice of an arm. It
     divides by all K arms, since adaptive sampling adds most false alarms where arms are few.
     """
-    z = NormalDist().inv_cdf(1 - MISS / max(len(view.pulls), 2)) + LEAD_WIDENING * _neglect(view)
-    below, above = margins(view, binary, z)
+    z = NormalDist().inv_cdf(1 - MISS / max(len(view.pulls), 2))
+    below, above = margins(view, binary, z + LEAD_PER_NEGLECT * _neglect(view))
     return view.centred - view.centred[control] - jnp.hypot(below, above[control])
 
 
