@@ -42,7 +42,7 @@ EQUAL_ARMS: Instances = {
 
 
 def random_instances(folder: Path, root_seed: int, count: int = 20) -> Instances:
-    """Gaussian, Bernoulli, rare Bernoulli and skewed arms in turn; the last are synthetic tables."""
+    """Gaussian, Bernoulli, rare and skewed arms in turn; the last are synthetic tables."""
     rng, instances = np.random.default_rng(root_seed), dict[str, Any]()
     for index, kind in zip(
         range(count), itertools.cycle(("Gaussian", "Bernoulli", "rare", "skewed"))

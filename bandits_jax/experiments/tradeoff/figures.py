@@ -1,6 +1,7 @@
 """Figures of the reward-and-error experiment."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -124,15 +125,15 @@ def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, labels: list[str], ind
     rows = (rows[:1] if label == UNIFORM else rows).dropna(subset=name)
     style, (x, y) = look(label, labels), (rows[k] for k in ("reward_given_up", name))
     across, up = (abs(rows[[f"{v.name}_low", f"{v.name}_high"]].T - v).to_numpy() for v in (x, y))
-    marker = {"marker": "s", "markersize": 6} if label == UNIFORM else {"marker": "o", "ms": 3}
+    style |= {"marker": "s", "ms": 6} if label == UNIFORM else {"marker": "o", "ms": 3}
     if len(rows):
-        axes.errorbar(x, y, up, across, label=plain(label), elinewidth=0.7, **marker, **style)
+        axes.errorbar(x, y, up, across, label=plain(label), elinewidth=0.7, **style)
     if label == UNIFORM:
         return
     # Neighbouring learners label their points on opposite sides.
     side = 1 if index % 2 else -1
     place = {"ha": "left" if side > 0 else "right", "va": "bottom" if side > 0 else "top"}
-    text = {"fontsize": 7, "color": style["color"], "textcoords": "offset points"} | place
+    text: dict[str, Any] = {"fontsize": 7, "color": style["color"], "textcoords": "offset points"}
     text["bbox"] = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
     for w, point in zip(rows.w, zip(x, y, strict=True), strict=True):
-        axes.annotate(f"{w:g}", point, (4 * side, 4 * side), **text)
+        axes.annotate(f"{w:g}", point, (4 * side, 4 * side), **text | place)

@@ -100,6 +100,7 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
     rows, runs = ("w", "learner"), len(weights) * len(lineup.rows)
     dcg = np.array(max(ideal_dcg, 0))
     offsets: dict[str, Any] = {"reward": offset, "reward_curve": offset}
+    offsets |= dict.fromkeys(ESTIMATES, centres)
     return Job(
         EXPERIMENT.name,
         EXPERIMENT.version,
@@ -123,7 +124,7 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
         runs=len(weights),
         design=settings.identity(),
         data_identity=identity,
-        offsets=offsets | dict.fromkeys(ESTIMATES, centres),
+        offsets=offsets,
     )
 
 

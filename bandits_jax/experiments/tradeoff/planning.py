@@ -21,7 +21,7 @@ def plan_table(results: xr.Dataset) -> pd.DataFrame:
     """For each learner and w, means over the seeds, each with the ends of its 95% interval."""
     measures = {"reward_given_up": results.true_mean.max() - results.reward}
     measures |= {name: results[name] for name in ("error", "rmse", "power")}
-    columns = {}
+    columns: dict[str, xr.DataArray] = {}
     for name, values in measures.items():
         found = (_chance if name == "power" else interval)(values)
         columns |= {name: found["mean"], f"{name}_low": found.low, f"{name}_high": found.high}

@@ -51,12 +51,13 @@ def _plan_as_text(plan: pd.DataFrame, arms: pd.DataFrame, labels: list[str]) -> 
     shown = plan[["learner"]].assign(w=plan.w.map("{:g}".format).mask(even, "any"))
     for name in ("reward_given_up", "error", "rmse", "power"):
         cells = plan[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        shown[name] = [_with_ends(*row, ".2f" if name == "power" else "#.3g") for row in cells]
-    shown["least coverage"] = [_with_ends(x, np.nan, np.nan, ".3f") for x in plan.coverage]
+        spec = ".2f" if name == "power" else "#.3g"
+        shown[name] = [_with_ends(spec, *row) for row in cells]
+    shown["least coverage"] = [_with_ends(".3f", x) for x in plan.coverage]
     return shown.to_string(index=False)
 
 
-def _with_ends(mean: float, low: float, high: float, spec: str) -> str:
+def _with_ends(spec: str, mean: float, low: float = np.nan, high: float = np.nan) -> str:
     if np.isnan(mean):
         return "-"
     ends = format(low, spec), format(high, spec)

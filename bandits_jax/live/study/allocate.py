@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
@@ -15,11 +15,12 @@ from bandits_jax.errors import LearnerError, require
 from bandits_jax.live.study import AllocateSettings
 from bandits_jax.live.study.group import Study, next_group
 from bandits_jax.live.study.keys import MAX_ARMS
+from bandits_jax.settings import as_list
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
 from bandits_jax.sweeps.probes import allocator_probe
 from bandits_jax.tables.outcomes import control_place, read_study
 
-Source = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Sequence[float]] | None
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Sequence[float]] | None
 
 
 def allocate(
@@ -47,7 +48,8 @@ def allocate(
         [['old', 3], ['new', 17]]
     """
     if isinstance(outcomes, Mapping):
-        settings = {"arms": list(outcomes)} | settings
+        named = [str(name) for name in as_list(settings.get("arms", []))]
+        settings["arms"] = [*named, *(arm for arm in map(str, outcomes) if arm not in named)]
         rows = [(arm, x) for arm, values in outcomes.items() for x in values]
         columns = [settings.get(name, name) for name in ("arm", "outcome")]
         outcomes = pd.DataFrame(rows, columns=columns, dtype=object)
