@@ -19,9 +19,13 @@ def test_running_skewness_is_the_samples():
 
 def test_two_values_get_wilsons_interval_and_newcombes_lead():
     groups = {"a": [1] * 30 + [0] * 70, "b": [0] * 100}
-    table, q = bj.allocate(groups, control="b"), scipy.stats.norm.ppf(0.975) + 0.06
-    level = 2 * scipy.stats.norm.cdf(q) - 1
-    a, b = (scipy.stats.binomtest(*x).proportion_ci(level, "wilson") for x in ((30, 100), (0, 100)))
+    table = bj.allocate(groups, control="b")
+
+    def wilson(events, widening):
+        level = 2 * scipy.stats.norm.cdf(scipy.stats.norm.ppf(0.975) + widening) - 1
+        return scipy.stats.binomtest(events, 100).proportion_ci(level, "wilson")
+
+    a, b = wilson(30, 0.3), wilson(0, 0.06)
     np.testing.assert_allclose(table[["low", "high"]], [a, b], atol=1e-6)
     assert table.least_lead[0] == pytest.approx(0.3 - np.hypot(0.3 - a.low, b.high), abs=1e-6)
     coded = bj.allocate({arm: 5 + 10 * np.array(x) for arm, x in groups.items()})

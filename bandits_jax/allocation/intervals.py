@@ -17,8 +17,7 @@ from bandits_jax.allocation.protocol import View
 
 MISS = 0.05
 Z = NormalDist().inv_cdf(1 - MISS / 2)
-STUDENT_WIDENING = 0.3
-WILSON_WIDENING = 0.06
+WIDENING, EVENTS_FOR_FULL_WIDENING = 0.3, 10
 WILSON_PER_NEGLECT, LEAD_PER_NEGLECT = 0.15, 0.05
 FEW_EVENTS = 5
 OUTCOMES_FOR_OWN_SKEW = 30
@@ -38,8 +37,10 @@ def margins(view: View, binary: Binary | None, z: Arms | float = Z) -> tuple[Arm
     counts = view.observed
     highs = jnp.round(counts * (view.centred - binary.low) / binary.gap)
     # Where one value is rare, Wilson's interval already leans far from an unlucky rate.
+    events = jnp.clip(jnp.minimum(highs, counts - highs), 2, EVENTS_FOR_FULL_WIDENING)
     rate = highs.sum() / counts.sum()
-    q = z + WILSON_WIDENING + WILSON_PER_NEGLECT * (4 * rate * (1 - rate)) ** 2 * _neglect(view)
+    q = z + WIDENING * events / EVENTS_FOR_FULL_WIDENING
+    q += WILSON_PER_NEGLECT * (4 * rate * (1 - rate)) ** 2 * _neglect(view)
     below, above = (_wilson_below(x, counts, z, q) for x in (highs, counts - highs))
     return binary.gap * below, binary.gap * above
 
@@ -73,12 +74,12 @@ def _wilson_below(events: Arms, counts: Arms, z: Arms | float, q: Arms) -> Arms:
 
 def _skewed_student(view: View, z: Arms | float) -> tuple[Arms, Arms]:
     counts, stds = view.observed, stds_with_surprises(view, z**2)
-    q = _student(z, counts - 1) + STUDENT_WIDENING
+    q = _student(z, counts - 1) + WIDENING
     plain = jnp.where(stds > 0, q * stds / jnp.sqrt(counts), jnp.inf)
     own = jnp.where(view.stds > 0, counts / (counts + OUTCOMES_FOR_OWN_SKEW), 0)
     skews = own * view.skews + (1 - own) * pooled_skew(view)
     # A score interval, for a variance that grows by σγ for each unit that the mean does.
-    lean = (z + STUDENT_WIDENING) * skews / (2 * jnp.sqrt(counts))
+    lean = (z + WIDENING) * skews / (2 * jnp.sqrt(counts))
     longer = plain * (abs(lean) + jnp.sqrt(1 + lean**2))
     return jnp.where(lean < 0, longer, plain), jnp.where(lean > 0, longer, plain)
 

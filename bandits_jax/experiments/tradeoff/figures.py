@@ -132,7 +132,10 @@ def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, labels: list[str], ind
         return
     # Neighbouring learners label their points on opposite sides.
     side = 1 if index % 2 else -1
-    place = {"ha": "left" if side > 0 else "right", "va": "bottom" if side > 0 else "top"}
+    place: dict[str, Any] = {
+        "ha": "left" if side > 0 else "right",
+        "va": "bottom" if side > 0 else "top",
+    }
     text: dict[str, Any] = {"fontsize": 7, "color": style["color"], "textcoords": "offset points"}
     text["bbox"] = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
     for w, point in zip(rows.w, zip(x, y, strict=True), strict=True):
