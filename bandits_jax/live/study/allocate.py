@@ -48,8 +48,9 @@ def allocate(
         [['old', 3], ['new', 17]]
     """
     if isinstance(outcomes, Mapping):
-        named = [str(name) for name in as_list(settings.get("arms", []))]
-        settings["arms"] = [*named, *(arm for arm in map(str, outcomes) if arm not in named)]
+        named = [str(name) for name in as_list(settings.get("arms", list(outcomes)))]
+        unseen = [str(arm) for arm, values in outcomes.items() if not len(values)]
+        settings["arms"] = named + [arm for arm in unseen if arm not in named]
         rows = [(arm, x) for arm, values in outcomes.items() for x in values]
         columns = [settings.get(name, name) for name in ("arm", "outcome")]
         outcomes = pd.DataFrame(rows, columns=columns, dtype=object)
