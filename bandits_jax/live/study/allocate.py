@@ -43,9 +43,9 @@ def allocate(
 
     Examples:
         >>> so_far = {"old": [0, 1, 0, 0, 0, 0], "new": [1, 1, 0, 1, 1, 0]}
-        >>> table = bj.allocate(so_far, w=0.9, batch=20)
+        >>> table = bj.allocate(so_far, w=0.5, batch=20)
         >>> table[["arm", "count"]].values.tolist()
-        [['old', 3], ['new', 17]]
+        [['old', 5], ['new', 15]]
     """
     if isinstance(outcomes, Mapping):
         named = [str(name) for name in as_list(settings.get("arms", list(outcomes)))]
