@@ -125,7 +125,8 @@ def test_an_empty_folder_of_the_users_stays(tmp_path):
 
 def test_reports_without_a_record_are_replaced_only_if_they_are_as_we_write_them(tmp_path):
     command(tmp_path)
-    (tmp_path / RECORD).unlink()  # as version 0.2.0 left the folder
+    for name in (RECORD, "plan.csv", "estimates.csv"):  # as version 0.2.0 left the folder
+        (tmp_path / name).unlink()
     command(tmp_path, seeds=24)
     assert set(pd.read_csv(tmp_path / "summary.csv").seeds) == {24}
     (tmp_path / RECORD).unlink()
