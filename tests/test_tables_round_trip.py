@@ -8,7 +8,8 @@ import unicodedata
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.tables.reader import SEPARATORS, read_table
+from bandits_jax.tables.delimited import SEPARATORS
+from bandits_jax.tables.reader import read_table
 
 NAMES = ["task", "worker", "label", "gold"]
 WESTERN = [*'abcXYZ0179.-_#=\\\'""  ,,;|\t\n', "\r\n", "\r", "€5", "Ñuño", "Zoë", "l’été", "NA"]

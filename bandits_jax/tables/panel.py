@@ -33,11 +33,15 @@ class Panel(NamedTuple):
         return "sha256:" + digest.hexdigest()[:12]
 
 
-def require_size(source: str, tasks: int, rows: int, experts: int, arms: int) -> None:
-    if tasks == 0 or experts == 0:
-        raise InputError(f"{source} has no answer to a task whose right answer is known")
+def require_arms(source: str, experts: int, arms: int) -> None:
+    if experts == 0:
+        raise InputError(f"{source} has no answer to a task that can be used")
     if not 2 <= arms <= MAX_ARMS:
         raise InputError(f"{source} has {arms} arms (possible answers): 2 to {MAX_ARMS} work")
+
+
+def require_size(source: str, tasks: int, rows: int, experts: int, arms: int) -> None:
+    require_arms(source, experts if tasks else 0, arms)
     if experts > MAX_EXPERTS:
         raise InputError(f"{source} has {experts:,} workers; the limit is {MAX_EXPERTS:,}")
     if tasks * rows * arms > MAX_CELLS:

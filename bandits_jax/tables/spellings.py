@@ -66,6 +66,15 @@ def first_spellings(names: pd.Series, keys: pd.Series) -> dict[str, str]:
     return {key: spelling[key] for key in order}
 
 
+def arm_names(names: pd.Series, keys: pd.Series, commonest: bool) -> dict[str, str]:
+    """Each key's first spelling or, for answers that are written back, its commonest."""
+    if commonest:
+        counts = pd.DataFrame({"name": names.array, "key": keys.array}).value_counts().sort_index()
+        ranked = counts.sort_values(ascending=False, kind="stable").reset_index()
+        names, keys = ranked["name"], ranked["key"]
+    return first_spellings(names, keys)
+
+
 def _folded(name: str) -> str:
     return plain_width(name).casefold().replace("\N{MINUS SIGN}", "-")
 

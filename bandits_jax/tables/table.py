@@ -4,15 +4,17 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from bandits_jax.errors import InputError
+from bandits_jax.tables.typed import cell_text, column_text, with_index_columns
 
 Column = int | str
 """A position from 0, or a header."""
+HEADERS_SHOWN = 40
 TRUTH_VALUES = {"true": "1", "false": "0"}
 SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 PLAIN_MARKS = str.maketrans("\N{MINUS SIGN},", "-.")
@@ -35,6 +37,10 @@ class Table(NamedTuple):
     """Whether the separator suggests decimal commas, so that a dot may mark thousands."""
     notes: Sequence[str] = ()
     """What the reader skipped or assumed."""
+    empty_rows: Sequence[int] = ()
+    """The lines below the header whose cells are all empty."""
+    lines: pd.Index | None = None
+    """Where a row holds several answers, the line of each. A `column` then has a cell for each."""
 
     def find(self, column: Column) -> int | None:
         if isinstance(column, int) and column < self.cells.shape[1]:
@@ -51,13 +57,21 @@ class Table(NamedTuple):
             raise InputError(
                 f"{self.source} has no column for {key}={column}. {self.columns_found}"
             )
-        return self.cells[place].rename(key)
+        return self.for_each_answer(self.cells[place].rename(key))
+
+    def for_each_answer(self, cells: pd.Series) -> pd.Series:
+        return cells if self.lines is None else cells[self.lines].reset_index(drop=True)
+
+    def line(self, place: Any) -> Any:
+        """The line of the cell that has this place in a `column`."""
+        return place if self.lines is None else self.lines[place]
 
     @property
     def columns_found(self) -> str:
         if self.headers is None:
             return f"It has no header; choose columns by position, 0 to {self.cells.shape[1] - 1}"
-        return f"Columns found: {', '.join(self.headers)}"
+        more = ", ..." * (len(self.headers) > HEADERS_SHOWN)
+        return f"Columns found: {', '.join(self.headers[:HEADERS_SHOWN])}{more}"
 
     def names(self, key: str, column: Column) -> pd.Series:
         """A column in which every row must say something."""
@@ -128,14 +142,15 @@ class Table(NamedTuple):
         self.refuse(unread, ~np.isfinite(numbers[unread.index]), "is not a finite number")
         return numbers
 
-    def agreed(self, rows: pd.DataFrame, keys: list[str], column: str) -> pd.Series:
+    def agreed(self, rows: pd.DataFrame, keys: list[str], column: str, hint: str = "") -> pd.Series:
         """The one value of `column` for each combination of `keys`."""
         distinct = rows.drop_duplicates([*keys, column])
         if (conflicts := distinct.duplicated(keys)).any():
             line = conflicts.idxmax()
             named = ", ".join(f"{key} {distinct[key][line]!r}" for key in keys)
             earlier = (distinct[keys] == distinct.loc[line, keys]).all(axis=1).idxmax()
-            self.fail(line, f"{named} has conflicting {column}; row {earlier} says otherwise")
+            other = f"row {self.line(earlier)} says otherwise{hint}"
+            self.fail(line, f"{named} has conflicting {column}; {other}")
         return distinct.set_index(keys)[column]
 
     def refuse(self, cells: pd.Series, bad: pd.Series, fault: str) -> None:
@@ -144,16 +159,21 @@ class Table(NamedTuple):
             self.fail(line, f"{cells.name} {cells[line][:80]!r} {fault}")
 
     def fail(self, line: object, message: str) -> NoReturn:
-        raise InputError(f"{self.source}, row {line}: {message}")
+        raise InputError(f"{self.source}, row {self.line(line)}: {message}")
 
 
-def table_from_frame(frame: pd.DataFrame) -> Table:
+def table_from_frame(frame: pd.DataFrame, source: str = "the DataFrame", first: int = 0) -> Table:
+    """Typed columns as the text that a CSV file would hold; rows are numbered from `first`."""
     if frame.empty:
-        raise InputError("the DataFrame is empty")
-    text = frame.astype(object).where(frame.notna(), "").map(str).to_numpy()
-    cells = pd.DataFrame(text, dtype=str).apply(lambda column: column.str.strip())
-    headers = tuple(str(name).strip() for name in frame)
-    return Table("the DataFrame", cells[(cells != "").any(axis=1)], headers)
+        raise InputError(f"{source} is empty")
+    frame = with_index_columns(frame)
+    cells = pd.DataFrame({i: column_text(frame.iloc[:, i]) for i in range(frame.shape[1])})
+    cells.index += first
+    filled = (cells != "").any(axis=1)
+    if not filled.any():
+        raise InputError(f"{source} is empty")
+    headers = tuple(map(cell_text, frame))
+    return Table(source, cells[filled], headers, empty_rows=cells.index[~filled].tolist())
 
 
 def header_key(name: str) -> str:

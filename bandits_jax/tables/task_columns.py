@@ -29,6 +29,8 @@ def read_context(
     table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[str]
 ) -> tuple[Float[np.ndarray, "tasks columns"], tuple[int, ...], list[str]]:
     """Each task's coordinates from 0 to 1, each column's number of categories, and notes."""
+    if not keys.context:
+        return np.zeros((len(tasks), 0), np.float32), (), []
     played = row_tasks[row_tasks.isin(tasks)]
     columns = [_coordinate(table, keys, column, played, tasks) for column in keys.context]
     coordinates, categories, notes = zip(*columns, strict=True)
