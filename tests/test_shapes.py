@@ -68,7 +68,7 @@ def table(rows=EXPERTS, experts=EXPERTS, **parts):
 
 
 def trace_learners():
-    from bandits_jax.simulation.replay import simulate_replay
+    from bandits_jax.simulation.replay import TableWithBaselines, simulate_replay
 
     learners, at_once = built_ins("cdm"), bj.Conditions(block=BLOCK, bin_width=3)
     late = bj.Conditions(block=BLOCK, feedback=bj.Feedback(delay=5, rate=0.5))
@@ -78,7 +78,8 @@ def trace_learners():
         "ids": jnp.zeros((STEPS, ROWS), int),
     }
     trace(bj.simulate_world, table(), learners, late)
-    trace(simulate_replay, table(ROWS, **parts), learners, at_once)
+    replayed = TableWithBaselines(**vars(table(ROWS, **parts)), baselines=jnp.zeros((2, STEPS)))
+    trace(simulate_replay, replayed, learners, at_once)
 
     class Forgetful(bj.MetaCMAB):
         regression = bj.ForgettingRidge(1.0, 0.1)

@@ -50,10 +50,8 @@ def _joined(parts: list[xr.Dataset]) -> xr.Dataset:
     shared = set.intersection(*(set(part.variables) for part in parts)) - {
         *layout_of(parts[0]).derived
     }
-    parts = [
-        part.drop_vars(set(part.variables) - shared).sel(learner=parts[0].learner.values)
-        for part in parts
-    ]
+    rows = [x for x in parts[0].learner.values if all(x in part.learner for part in parts)]
+    parts = [part.drop_vars(set(part.variables) - shared).sel(learner=rows) for part in parts]
     joined = xr.concat(
         parts, "seed", data_vars="minimal", coords="minimal", compat="override", join="exact"
     )

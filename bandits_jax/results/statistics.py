@@ -33,7 +33,7 @@ def summarize(results: xr.Dataset, settings: dict[str, Any] | None = None) -> pd
     Examples:
         >>> results = bj.run_arrays(np.eye(2)[:, None], np.eye(2), ["wmv"], seeds=2)
         >>> bj.summarize(results).query("metric == 'reward'")[["learner", "mean"]].values.tolist()
-        [['wmv', 1.0], ['best_constant_arm', 0.5]]
+        [['wmv', 1.0], ['best_constant_arm', 0.5], ['best_expert', 1.0]]
     """
     results = with_exact_vote(as_selected(results))
     seeds, tables = results.sizes["seed"], []

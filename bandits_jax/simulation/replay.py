@@ -1,5 +1,6 @@
 """Playing learners on advice and rewards that are given as arrays."""
 
+import dataclasses
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -17,8 +18,13 @@ from bandits_jax.simulation.conditions import Conditions
 from bandits_jax.worlds.task_table import Tasks, TaskTable
 
 
+class TableWithBaselines(TaskTable):
+    baselines: Float[Array, "baselines tasks"] = dataclasses.field(kw_only=True)
+    """What each of some fixed rules earns on each task."""
+
+
 class Replay(NamedTuple):
-    """Rows are the learners sorted by label, then the best constant arm."""
+    """Rows are the learners sorted by label, then the table's baselines."""
 
     task_reward: Float[Array, "rows tasks"]
     curve: Float[Array, "rows bins"]
@@ -66,24 +72,23 @@ def play_tasks(
 
 
 def simulate_replay(
-    key: PRNGKeyArray, world: TaskTable, learners: Learners, conditions: Conditions
+    key: PRNGKeyArray, world: TableWithBaselines, learners: Learners, conditions: Conditions
 ) -> Replay:
     """Play every task once, and measure the learners task by task."""
     order, feedback = world.init(key), conditions.feedback
     played = play_world(
         subkey(key, "play"), world, order, learners, feedback=feedback, block=conditions.block
     )
-    problem, tasks, bin_width = world.problem, world.tasks, conditions.bin_width
-    earned = stack_rows(played.earned, sorted(learners), ndim=1)
-    constant = tasks.rewards[:, tasks.rewards.sum(0).argmax()]
-    earned = jnp.concatenate([earned, constant[order][None]])
+    problem, labels, bin_width = world.problem, sorted(learners), conditions.bin_width
+    by_label = {name: jnp.zeros_like(x).at[..., order].set(x) for name, x in played.earned.items()}
+    earned = jnp.concatenate([stack_rows(played.earned, labels, ndim=1), world.baselines[:, order]])
     weights = final_weights(learners, played.states, problem)
     sizes = bin_sizes(problem.steps, bin_width)
     padded = jnp.pad(earned, ((0, 0), (0, len(sizes) * bin_width - problem.steps)))
     return Replay(
-        jnp.zeros_like(earned).at[:, order].set(earned),
+        jnp.concatenate([stack_rows(by_label, labels, ndim=1), world.baselines]),
         padded.reshape(len(earned), -1, bin_width).sum(2) / sizes[None],
-        jnp.pad(weights, ((0, 1), (0, 0)), constant_values=jnp.nan),
-        stack_rows(played.valid, sorted(learners), ndim=0),
-        {label: jnp.zeros_like(x).at[..., order].set(x) for label, x in played.earned.items()},
+        jnp.pad(weights, ((0, len(world.baselines)), (0, 0)), constant_values=jnp.nan),
+        stack_rows(played.valid, labels, ndim=0),
+        by_label,
     )

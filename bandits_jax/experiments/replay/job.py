@@ -5,22 +5,20 @@ import math
 from os import PathLike
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from bandits_jax.core.advance import Learners
-from bandits_jax.core.policies import TIE_TOLERANCE
-from bandits_jax.core.protocol import Problem
 from bandits_jax.errors import InputError
 from bandits_jax.experiments.replay import EXPERIMENT
+from bandits_jax.experiments.replay.baselines import BASELINES, hindsight
 from bandits_jax.experiments.replay.settings import ReplaySettings
 from bandits_jax.experiments.replay.statistics import VOTE
 from bandits_jax.results.layout import Layout
 from bandits_jax.results.moments import MEAN, SQUARES
 from bandits_jax.simulation.conditions import Conditions
-from bandits_jax.simulation.replay import simulate_replay
+from bandits_jax.simulation.replay import TableWithBaselines, simulate_replay
 from bandits_jax.sweeps.job import Job, smoothed, time_coords
 from bandits_jax.sweeps.lineup import LearnerChoice, as_mapping, make_lineup
 from bandits_jax.sweeps.machine import Machine
@@ -31,7 +29,7 @@ from bandits_jax.sweeps.world_cost import block_steps
 from bandits_jax.sweeps.world_job import feedback_of, world_job
 from bandits_jax.tables.answers import read_answers
 from bandits_jax.tables.panel import Panel, panel_from_arrays
-from bandits_jax.worlds.task_table import Tasks, TaskTable, problem_of
+from bandits_jax.worlds.task_table import problem_of
 
 
 def run_replay(
@@ -128,22 +126,18 @@ def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -
     chosen = {VOTE: VOTE} | as_mapping(EXPERIMENT.name, learners)
     lineup = make_lineup(EXPERIMENT.name, chosen, problem, probe)
     coords = {"expert": panel.experts, "task": panel.tasks, "arm": panel.arms}
-    facts = _expert_records(tasks, problem) | {
-        "arm_reward": ("arm", np.mean(tasks.rewards, 0, float))
-    }
+    facts, baselines = hindsight(tasks, problem.experts)
+    shuffle = settings.shuffle and settings.order_by is None
+    world = TableWithBaselines(tasks, shuffle, problem, baselines=baselines)
     fixed = xr.Dataset(
         facts,
-        coords
-        | lineup.coords(["best_constant_arm"])
-        | time_coords(problem.steps, conditions.bin_width),
+        coords | lineup.coords(BASELINES) | time_coords(problem.steps, conditions.bin_width),
         {"reading": "\n".join(panel.notes)},
     )
     own_axes = dict.fromkeys((*facts, "vote_reward" + MEAN, "vote_reward" + SQUARES), ())
     return world_job(
         settings,
-        WorldChoice(
-            TaskTable(tasks, settings.shuffle and settings.order_by is None, problem), axes={}
-        ),
+        WorldChoice(world, axes={}),
         lineup,
         conditions,
         _measure,
@@ -162,18 +156,6 @@ def panel_job(settings: ReplaySettings, learners: LearnerChoice, panel: Panel) -
         fixed=fixed,
         layout=Layout(own_axes={**own_axes, "vote_reward": ("seed",)}, by_task="task_reward"),
     )
-
-
-def _expert_records(tasks: Tasks, problem: Problem) -> dict[str, Any]:
-    """How often each expert answered, and the mean reward of following them when they did."""
-    advice, shape = np.asarray(tasks.advice), tasks.advice.shape[:2]
-    best = advice >= advice.max(2, keepdims=True) - TIE_TOLERANCE
-    followed = np.einsum("tra,ta->tr", best, tasks.rewards) / best.sum(2)
-    present = np.ones(shape, bool) if tasks.present is None else np.asarray(tasks.present)
-    ids = np.broadcast_to(np.arange(shape[1]) if tasks.ids is None else tasks.ids, shape)[present]
-    answers = np.bincount(ids, minlength=problem.experts)
-    rewards = np.bincount(ids, followed[present], problem.experts) / answers
-    return {"answers": ("expert", answers), "expert_reward": ("expert", rewards)}
 
 
 def _measure(

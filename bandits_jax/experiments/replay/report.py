@@ -33,6 +33,9 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
         as_text(shown, ".4f"),
         f"The best constant answer is {best}. Use the interval over tasks to claim a winner.",
     ]
+    if "best_expert" in results.learner:
+        expert = results.expert.values[results.expert_overall_reward.values.argmax()]
+        lines.insert(1, f"The best single expert is {expert}, with a guess for each task skipped.")
     if weighing_learners(results):
         label, ends = most_and_least_trusted(results, EXPERTS_SHOWN)
         lines += [

@@ -24,7 +24,7 @@ def gains_over_vote(results: xr.Dataset) -> pd.DataFrame:
     Examples:
         >>> results = bj.run_arrays(np.eye(2)[:, None], np.eye(2), ["wmv"], seeds=2)
         >>> bj.gains_over_vote(results)[["learner", "reward", "gain"]].values.tolist()
-        [['wmv', 1.0, 0.0], ['best_constant_arm', 0.5, -0.5]]
+        [['wmv', 1.0, 0.0], ['best_constant_arm', 0.5, -0.5], ['best_expert', 1.0, 0.0]]
     """
     results = with_exact_vote(selected_from("replay", results))
     by_task = results.get("task_reward" + MEAN)
