@@ -1,4 +1,4 @@
-"""Make a synthetic table of crowd labels: `python scripts/synthetic_table.py answers.csv`."""
+"""Make synthetic tables: `python scripts/synthetic_table.py answers.csv [models.csv]`."""
 
 import sys
 
@@ -26,5 +26,30 @@ def synthetic_table(tasks=150, workers=12, answers=5, seed=0):
     )
 
 
+def synthetic_models(images=300, checked=120, seed=0):
+    """A column for each model. Three are near copies, and one of the others is best at night."""
+    rng = np.random.default_rng(seed)
+    truth, night = rng.integers(3, size=images), rng.random(images) < 0.4
+
+    def erring(answers, rate):
+        return (
+            np.where(rng.random(images) < rate, answers + rng.integers(1, 3, images), answers) % 3
+        )
+
+    family = erring(truth, np.where(night, 0.55, 0.25))
+    models = {f"net_{size}": erring(family, 0.08) for size in ("small", "base", "large")}
+    models["net_infrared"] = erring(truth, np.where(night, 0.1, 0.5))
+    models["net_rival"] = erring(truth, 0.25)
+    return pd.DataFrame(
+        {
+            "image": [f"img{index + 1:03}" for index in range(images)],
+            "light": np.where(night, "night", "day"),
+            "truth": np.where(np.arange(images) < checked, LABELS[truth], ""),
+        }
+        | {name: LABELS[answers] for name, answers in models.items()}
+    )
+
+
 if __name__ == "__main__":
-    synthetic_table().to_csv(sys.argv[1], index=False)
+    for path, make in zip(sys.argv[1:], (synthetic_table, synthetic_models), strict=False):
+        make().to_csv(path, index=False)

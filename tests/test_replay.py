@@ -60,3 +60,13 @@ def test_bad_numbers_are_refused_with_their_place(bad):
         bj.run_arrays(ADVICE, rewards)
     with pytest.raises(bj.InputError, match=r"advice\[7, 0, 2\] is"):
         bj.run_arrays(rewards[:, None], REWARDS)
+
+
+def test_the_best_expert_is_the_best_over_all_tasks_with_guesses_where_absent():
+    """The first is always right but answers one task of four, so earns 5/8 to the second's 6/8."""
+    gold, answers = [0, 1, 0, 1], [[0, 0], [0, 1], [0, 1], [0, 1]]
+    present = [[True, False], [False, True], [False, False], [False, True]]
+    found = bj.run_arrays(np.eye(2)[answers], np.eye(2)[gold], ["wmv"], present=present, seeds=2)
+    assert found.expert_overall_reward.values.tolist() == [0.625, 0.75]
+    assert found.task_reward_mean.sel(learner="best_expert").values.tolist() == [0.5, 1, 0.5, 1]
+    assert bj.gains_over_vote(found).set_index("learner").gain["best_expert"] == -0.125
