@@ -1,6 +1,6 @@
 """`python -m benchmarks.prediction ['table=FILE key=value ...' ...]`: predict against crowd-kit.
 
-Each argument is a table with its keys; without any, the synthetic crowds are used. Gold is shown for
+Each argument is a table with its keys; with none, the synthetic crowds are used. Gold is shown for
 a random share of the tasks that have it, and the answers are scored on the others. Each method runs
 in a process of its own, on the same CSV file, and is timed after its imports.
 """
@@ -161,7 +161,7 @@ def main() -> None:
     summary = groups[["right", "stated", "seconds", "cpu_seconds", "peak_gb"]].mean()
     summary.insert(2, "calibration_error", groups.apply(calibration_error))
     summary = summary.rename(columns={"right": "accuracy", "stated": "cross_validated"})
-    print(markdown(summary.round(3).reset_index().fillna("")))
+    print(markdown(summary.round(3).reset_index().astype(object).fillna("")))
     methods = answers.groupby("method", sort=False)
     print("\nCalibration error of all answers together:")
     print(methods.apply(calibration_error).dropna().round(3).to_string())

@@ -17,6 +17,7 @@ from bandits_jax.tables.records import Cells
 STRENGTHS = 2.0 ** np.arange(-1, 11, dtype=np.float32)
 """The numbers of answers that an earlier estimate may count as."""
 USUAL_STRENGTH = 8
+BLENDS = (0.0, 0.3, 0.9)
 SAMPLE = np.sort(np.random.default_rng(0).random(8000))
 """The places of the answers on which a strength is chosen, if there are more."""
 OPENING_ROUNDS, UNCOUNTED_ROUNDS, ROUNDS = 4, 8, 16
@@ -83,13 +84,13 @@ class Confusions:
         arms, own = counted.shape[1], counted.T.take(self.votes.task, 1)
         accuracy, weight = np.float32((1 + 1 / arms) / 2), own * self.weight
         side = np.where(self.right, accuracy, 1 - accuracy)
-        wrong = np.where(self.right, np.float32(1), np.float32(1 / (arms - 1)))
+        wrong = even = np.where(self.right, np.float32(1), np.float32(1 / (arms - 1)))
         for grouping in self.groupings:
             side = self._with_skill(grouping, side, weight)
             total, on_side, with_label = grouping.counts(counted, own)
             side = _shrunk(on_side, total, side, weight).clip(1e-6, 1 - 1e-6)
             if arms > 2:
-                wrong = _shrunk(with_label, on_side, wrong, weight).clip(1e-9, 1)
+                wrong = _shrunk(with_label, on_side, wrong, weight, plain=even).clip(1e-9, 1)
         return Estimate(self._log_prior(counted), side, wrong)
 
     def _log_prior(self, counted: Scores) -> Scores:
@@ -139,15 +140,27 @@ def _shrunk(
     prior: ByAnswer,
     weight: ByAnswer,
     least: float = 0,
+    plain: ByAnswer | None = None,
 ) -> ByAnswer:
-    """(count + s prior) / (total + s), with the s that best foresees events of this `weight`."""
+    """(count + s prior) / (total + s), with the s that best foresees events of this `weight`.
+
+    A group may be unlike the rest, so the prior may be blended with a `plain` one in the same way.
+    """
     answers = count.shape[1]
     some = np.arange(answers) if answers <= len(SAMPLE) else (SAMPLE * answers).astype(int)
     arm, answer = np.nonzero(weight.take(some, 1) > 1e-3)
     events = arm * answers + some[answer]
+    seen, among = count.take(events), total.take(events % total.size)
     strengths = np.maximum(STRENGTHS, least)
-    s = strengths[:, None]
-    chances = (count.take(events) + s * prior.take(events)) / (total.take(events % total.size) + s)
-    fit = np.log(chances) @ weight.take(events)
-    strength = strengths[np.argmax(fit - np.log(strengths / USUAL_STRENGTH) ** 2 / 8)]
+    s, odd = strengths[:, None], np.log(strengths / USUAL_STRENGTH) ** 2 / 8
+
+    def fits(expected: Float[np.ndarray, " events"]) -> Float[np.ndarray, " strengths"]:
+        return np.log((seen + s * expected) / (among + s)) @ weight.take(events) - odd
+
+    expected = prior.take(events)
+    if plain is not None:
+        away = plain.take(events) - expected
+        blend = max(BLENDS, key=lambda blend: fits(expected + blend * away).max())
+        prior, expected = prior + blend * (plain - prior), expected + blend * away
+    strength = strengths[fits(expected).argmax()]
     return (count + strength * prior) / (total + strength)

@@ -58,6 +58,11 @@ class Grouping(NamedTuple):
         sums = summing(pair_group)
         return cls(group, pair, pair_group, pair_label, pair_tasks, sums, own, (total, side, same))
 
+    @property
+    def alone(self) -> bool:
+        """Whether each answer is the only one from its group to its task."""
+        return self.own.max() + 1 == len(self.own)
+
     def counts(self, beliefs: Scores, own_beliefs: ByAnswer) -> list[ByAnswer]:
         """The group's answers to the other tasks of each class: all of them, those that are right
         or wrong as this one would be, and those with its label."""
@@ -72,8 +77,6 @@ class Grouping(NamedTuple):
 
     def elsewhere(self, values: Float[np.ndarray, " answers"]) -> Float[np.ndarray, " answers"]:
         """The sum over the group's answers to the other tasks."""
-        values = values.astype(float)
-        whole, own = (
-            np.bincount(x, values).astype(np.float32).take(x) for x in (self.group, self.own)
-        )
+        own = values if self.alone else np.bincount(self.own, values).astype(np.float32)[self.own]
+        whole = np.bincount(self.group, values).astype(np.float32).take(self.group)
         return np.maximum(whole - own, 0)

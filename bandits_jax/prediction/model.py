@@ -40,7 +40,10 @@ class Model:
         rng = np.random.default_rng(self.seed)
         beliefs, arms = self.confusions.fit(gold, rng), gold.shape[1]
         # Experts often err together, so agreement is not taken as certain until the gold shows it.
-        hedged, sure = 0.9 * np.log(beliefs + 0.08 / arms), np.log(beliefs + 1e-3 / arms)
+        votes = self.confusions.votes
+        dissent = 1 - np.average(beliefs[votes.task, votes.arm], weights=votes.value)
+        hedged = 0.9 * np.log(beliefs + (0.005 + dissent / 4) / arms)
+        sure = np.log(beliefs + 1e-3 / arms)
         base = hedged if self.pooled is None else self.pooled
         corrections = [
             *self.features,
@@ -85,7 +88,7 @@ def _pooled(records: Records) -> tuple[Cells, Cells, Scores | None]:
 
 
 def _selection(gold: Scores, beliefs: Scores) -> Float[np.ndarray, " arms"]:
-    """The log odds that a class's tasks get gold: 0, unless the gold is plainly no random sample."""
+    """The log odds that a class's tasks get gold: 0, unless the gold is plainly not random."""
     known, fair = gold.any(1), np.zeros(gold.shape[1])
     if known.all() or not known.any():
         return fair

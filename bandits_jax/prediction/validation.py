@@ -13,7 +13,7 @@ USUAL_SHIFT = 0.3
 
 
 def cross_validate(model: Model, best: Bool[np.ndarray, "tasks arms"]) -> pd.DataFrame:
-    """For each gold task, whether the model is `right`, its `chance` of that, and the `vote`'s score.
+    """By gold task: whether the model is `right`, its stated `chance`, and the `vote`'s score.
 
     The whole model is fitted anew without each fold's gold.
     """

@@ -34,10 +34,9 @@ def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Pane
     """The tasks that have gold, laid out for the kernels."""
     records, tasks, experts, arms, notes, layout = read_records(settings, frame, every_task=False)
     shape = len(tasks), len(experts), len(arms)
-    advice = pack(layout.table.source, *records.cells, shape, records.unnamed_advice)
-    context = records.context if settings.context else None
-    arrays = Tasks(**advice, rewards=records.rewards, context=context)
-    return Panel(arrays, tasks, experts, arms, notes, records.categories)
+    arrays = pack(layout.table.source, *records.cells, shape, records.unnamed_advice)
+    arrays |= {"rewards": records.rewards, "context": records.context if settings.context else None}
+    return Panel(Tasks(**arrays), tasks, experts, arms, notes, records.categories)
 
 
 def read_records(settings: TableKeys, frame: pd.DataFrame | None, every_task: bool) -> Answers:
