@@ -32,6 +32,13 @@ def test_categories_get_codes_and_numbers_ranks(read):
     assert panel.fingerprint != read().fingerprint
 
 
+@pytest.mark.parametrize("lengths", [("３０", "１０００", "５"), ("3\xa0000", "9\xa0000", "5")])
+def test_numbers_stay_numbers_in_any_digits(read, lengths):
+    rows = [f"{task},ann,y,{task},{length}" for task, length in zip("xyz", lengths, strict=True)]
+    panel = read("\n".join(["task,worker,label,gold,length", *rows]), context="length")
+    np.testing.assert_allclose(panel.arrays.context[:, 0] * 6, [3, 5, 1])
+
+
 @pytest.mark.parametrize(("column", "order"), [("row", "cabd"), ("when", "cbad")])
 def test_tasks_go_by_their_earliest_time_and_then_by_row(read, column, order):
     panel = read(order_by=column)

@@ -162,6 +162,11 @@ def test_a_wide_value_table_equals_the_long_one(saved):
             "row 3: value '70' is outside",
         ),
         ("a,b,gold\n.1,.2,1\n.3,.4,0\n.5,.6,0\n", {"workers": "*"}, "forecasts.*reward=gold"),
+        (
+            "a,gold\n" + "".join(f"{x},{x // 50}\n" for x in range(99)),
+            {"workers": "a"},
+            "forecasts",
+        ),
         (VALUES.replace("arm", "option"), {}, "row 3: reward '0.25' is no outcome.*arm=COLUMN"),
         (FORECASTS + "1,c,0,0\n", {}, "row 6: task '1' has conflicting reward.*arm=COLUMN"),
     ],

@@ -39,5 +39,6 @@ def report(settings: PredictSettings, folder: Path) -> str:
             "probabilities can be checked. If the table has right answers, name them with "
             "gold=COLUMN or gold_table=FILE, or with reward=COLUMN for values and forecasts."
         )
-    done = f"Answered {len(found):,} tasks" if len(found) else "Every task has gold: none to answer"
-    return "\n".join([*lines, f"{done}. Saved in {path}"])
+    if found.empty:
+        lines.append("Every task has gold. If a code such as NA means none, add missing='[NA]'.")
+    return "\n".join([*lines, f"Answered {len(found):,} tasks. Saved in {path}"])

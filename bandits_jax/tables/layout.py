@@ -19,6 +19,8 @@ LAYOUTS = """Name the columns of its layout:
   a value for each arm       task=COLUMN worker=COLUMN arm=COLUMN value=COLUMN reward=COLUMN
   forecasts of an event      task=COLUMN worker=COLUMN value=COLUMN reward=COLUMN"""
 CHANCE = r"0?[.,][0-9]*[1-9][0-9]*"
+PERCENT = r"100|[0-9]{1,2}([.,][0-9]+)?"
+OUTCOME = r"[01](\.0)?|true|false|yes|no"
 FEW_LABELS = 5
 
 
@@ -174,9 +176,14 @@ def _wide_kind(table: Table, keys: TableKeys, answers: pd.Series) -> str:
     values = not gold and (arm or reward or chances)
     if (_kind_pointed_at(keys) or ("values" if values else "labels")) == "values":
         return "values" if arm else "forecasts"
-    if chances and not keys.gold_table and table.column("gold", keys.gold).nunique() < FEW_LABELS:
-        raise InputError(
-            f"{table.source} seems to hold forecasts, not labels: name the column of outcomes "
-            f"with reward={keys.gold}, in place of gold"
-        )
+    percents = given.str.fullmatch(PERCENT).all() and given.nunique() > 4 * FEW_LABELS
+    if (chances or percents) and (place := table.find(keys.gold)) is not None:
+        outcomes = without_codes(table.cells[place], keys.missing)
+        outcomes = outcomes[outcomes != ""].str.lower()
+        # Gold of one class alone may belong to a table of many numbered classes.
+        if (chances or outcomes.nunique() == 2) and outcomes.str.fullmatch(OUTCOME).all():
+            raise InputError(
+                f"{table.source} seems to hold forecasts, not labels: name the column of outcomes "
+                f"with reward={keys.gold}, in place of gold"
+            )
     return "labels"

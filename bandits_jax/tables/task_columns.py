@@ -1,5 +1,7 @@
 """Columns that describe a task: its context, and its place in time."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
@@ -11,6 +13,7 @@ from bandits_jax.tables.table import Column, Table
 
 FILE_ORDER = "row"
 MOST_CATEGORIES = 1000
+NUMERIC = re.compile(r"[-+−]?[\d.,\s]*\d(?:[eE][-+]?\d+)?")
 
 
 def in_order(table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[str]) -> list[str]:
@@ -65,7 +68,8 @@ def _coordinate(
 
 def _mostly_numbers(cells: pd.Series) -> bool:
     """If so, the other cells are slips, which must not turn the column into categories."""
-    return cells.str.fullmatch(r"[-+−]?[\d.,\s]*\d(?:[eE][-+]?\d+)?").mean() > 0.5
+    counts = cells.value_counts()
+    return counts[[bool(NUMERIC.fullmatch(cell)) for cell in counts.index]].sum() > len(cells) / 2
 
 
 def _times(table: Table, cells: pd.Series) -> pd.Series:
