@@ -167,6 +167,7 @@ def test_a_wide_value_table_equals_the_long_one(saved):
             {"workers": "a"},
             "forecasts",
         ),
+        ("id,a,gold\n" + "".join(f"i{x},x,x\n" for x in range(30)), {"workers": "*"}, "ids.*'id'"),
         (VALUES.replace("arm", "option"), {}, "row 3: reward '0.25' is no outcome.*arm=COLUMN"),
         (FORECASTS + "1,c,0,0\n", {}, "row 6: task '1' has conflicting reward.*arm=COLUMN"),
     ],

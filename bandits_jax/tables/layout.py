@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     places: list[int]
     """The columns that hold them."""
     task_columns: list[Column]
-    """None, if each row is a task."""
+    """Empty if each row is a task."""
 
 
 def open_table(s: TableKeys) -> Table:
@@ -142,7 +142,19 @@ def _wide(table: Table, keys: TableKeys) -> Layout:
     workers = pd.Series(names).take(column).reset_index(drop=True)
     rows = pd.DataFrame({"task": by_answer.for_each_answer(tasks), "worker": workers})
     answers = answers.rename("label" if kind == "labels" else "value")
+    if kind == "labels":
+        _refuse_ids(table, answers, workers)
     return Layout(by_answer, kind, rows, answers, places, named)
+
+
+def _refuse_ids(table: Table, labels: pd.Series, workers: pd.Series) -> None:
+    """A pattern may well take in a column of ids or notes, nearly all of whose cells are unique."""
+    unique = (~labels.duplicated(keep=False)).groupby(workers)
+    if (suspect := (unique.mean() > 0.9) & (unique.sum() > 4 * FEW_LABELS)).any():
+        raise InputError(
+            f"{table.source} has ids or notes, not labels, in the column {suspect.idxmax()!r}: "
+            "leave it out of workers, or name it with task=COLUMN"
+        )
 
 
 def _worker_places(table: Table, keys: TableKeys) -> list[int]:
