@@ -51,7 +51,7 @@ def predictions(settings: PredictSettings, frame: pd.DataFrame | None = None) ->
     _require_size(answers.layout.table.source, records)
     model, best = Model(records, settings.root_seed), best_arms(records.rewards)
     chances, trials = model.chances(best), cross_validate(model, best)
-    probability = calibrated(chances.max(1), trials, best.shape[1])
+    probability = calibrated(chances.max(1), trials, best)
     tasks = original_tasks(answers, frame)
     arms = pd.Series(original_arms(answers, settings, frame))
     found = tasks[["task"]].assign(answer=arms[chances.argmax(1)].array, probability=probability)
