@@ -48,7 +48,7 @@ OUR_NAMES = ["summary.csv", "figure.png", "results.nc", "chunks", "figures/alloc
 
 def command(folder, seeds=16):
     keys = {key: value for key, value in KEYS.items() if key != "learners"} | {"seeds": seeds}
-    return run_and_report("tradeoff", TradeoffSettings.parse(keys), ["ucb"], folder, {})
+    return run_and_report("tradeoff", TradeoffSettings.parse(keys), folder, ["ucb"], {})
 
 
 def put(folder, names):
@@ -90,7 +90,7 @@ def test_a_replay_is_refused_before_it_would_replace_its_own_table(tmp_path):
     put(tmp_path, ["summary.csv", "chunks/notes.txt"])
     before, settings = contents(tmp_path), ReplaySettings(table=str(tmp_path / "experts.csv"))
     with pytest.raises(bj.StorageError, match=r"summary\.csv, .*experts\.csv would be replaced"):
-        run_and_report("replay", settings, None, tmp_path, {})
+        run_and_report("replay", settings, tmp_path, None, {})
     assert contents(tmp_path) == before
 
 

@@ -17,9 +17,9 @@ from bandits_jax.settings import require_known
 
 OPEN_GROUPS = ("learners", "world")
 PATH_KEYS = ("out", "table", "gold_table", "outcomes")
-COLUMN_KEYS = ("worker", "label", "gold", "arm", "value", "reward", "order_by")
+COLUMN_KEYS = ("worker", "label", "gold", "arm", "value", "reward", "order_by", "outcome")
 # What Hydra may make of an entry of these keys; anything else, such as `true`, is meant as text.
-ENTRY_TYPES = dict.fromkeys((*COLUMN_KEYS, "task", "context"), (int, str)) | {
+ENTRY_TYPES = dict.fromkeys((*COLUMN_KEYS, "task", "context", "workers"), (int, str)) | {
     "missing": (int, float, str)
 }
 
@@ -144,6 +144,8 @@ def _for_hydra(key: str, value: str, sweepable: bool) -> str:
             return value
         paths = value.split(",") if sweepable else [value]
         return ",".join(_quoted(os.path.expanduser(path)) for path in paths)  # noqa: PTH111
+    if key == "control" or (key == "arms" and value.startswith("[")):
+        return _as_names(value, sweepable)
     if key not in ENTRY_TYPES and (parsed or value.count("[") != value.count("]")):
         return value
     if sweepable and parsed and parsed.is_sweep_override() and len(list(_items(value))) == 1:
@@ -151,6 +153,14 @@ def _for_hydra(key: str, value: str, sweepable: bool) -> str:
     if key in COLUMN_KEYS:
         return ",".join(_entry(key, item) for item in (_items(value) if sweepable else [value]))
     return ",".join(_entry_or_list(key, item) for item in _items(value))
+
+
+def _as_names(value: str, sweepable: bool) -> str:
+    """Arms' names, of which `01` and `1.10` are no numbers."""
+    if value.startswith("[") and value.endswith("]"):
+        return f"[{_as_names(value[1:-1], True)}]"
+    names = [x.strip() for x in _items(value)] if sweepable else [value]
+    return ",".join(x if x in ("", "null") or x[0] in "'\"" else _quoted(x) for x in names)
 
 
 def _entry_or_list(key: str, text: str) -> str:

@@ -72,7 +72,7 @@ def simulate_poster(settings: ReproduceSettings, folder: Path) -> Runs:
 
 def poster_figures(runs: Runs) -> Iterator[tuple[str, Figure]]:
     five = {"five arms, w=0.9": runs["five_arms"].isel(w=0)}
-    regret = tradeoff.regret_over_time(five, log=False)
+    regret = tradeoff.over_time(five, log=False)
     regret.axes[0].set_xscale("log")  # or the early rise would be invisible
     yield "rescaled_regret", regret
     yield "tracking", tradeoff.allocation_over_time(five)
@@ -82,7 +82,7 @@ def poster_figures(runs: Runs) -> Iterator[tuple[str, Figure]]:
         "Optimism: five arms, w=0": runs["optimism"].isel(w=0),
         "Pessimism: means 0.7 and 0.5, w=1": runs["pessimism"].isel(w=0),
     }
-    yield "confidence_bounds", tradeoff.regret_over_time(failures, rescaled=False)
+    yield "confidence_bounds", tradeoff.over_time(failures, name="regret")
 
 
 def educational_table(runs: Runs) -> pd.DataFrame:

@@ -34,11 +34,15 @@ def with_error(mean: float, error: float, between: str = "±") -> str:
     return f"{rounded(mean, error)}{between}{rounded(error, error)}"
 
 
-def with_interval(mean: float, low: float, high: float) -> str:
-    """The interval is a 95% one, which reaches about two standard errors each way."""
+def as_interval(low: float, high: float) -> str:
+    """A 95% one, which reaches about two standard errors each way."""
     error = (high - low) / 4
-    ends = f" [{rounded(low, error)}, {rounded(high, error)}]" * _is_felt(mean, error)
-    return rounded(mean, error) + ends
+    return "-" if math.isnan(error) else f"[{rounded(low, error)}, {rounded(high, error)}]"
+
+
+def with_interval(mean: float, low: float, high: float) -> str:
+    error = (high - low) / 4
+    return rounded(mean, error) + f" {as_interval(low, high)}" * _is_felt(mean, error)
 
 
 def _is_felt(value: float, error: float) -> bool:

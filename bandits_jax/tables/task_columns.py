@@ -1,5 +1,8 @@
 """Columns that describe a task: its context, and its place in time."""
 
+import re
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
@@ -11,6 +14,7 @@ from bandits_jax.tables.table import Column, Table
 
 FILE_ORDER = "row"
 MOST_CATEGORIES = 1000
+NUMERIC = re.compile(r"[-+−]?[\d.,\s]*\d(?:[eE][-+]?\d+)?")
 
 
 def in_order(table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[str]) -> list[str]:
@@ -25,20 +29,26 @@ def in_order(table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[st
     return rows.task.drop_duplicates().tolist()
 
 
+class Coordinate(NamedTuple):
+    shares: Float[np.ndarray, " tasks"]
+    """From 0 to 1."""
+    categories: int
+    """0 for numbers."""
+    note: str
+    values: list[Any]
+    """Each task's number or category as it was read, or None."""
+
+
 def read_context(
     table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[str]
-) -> tuple[Float[np.ndarray, "tasks columns"], tuple[int, ...], list[str], dict[str, list]]:
-    """Each task's coordinates from 0 to 1; each column's number of categories, note and values."""
-    played = row_tasks[row_tasks.isin(tasks)]
-    columns = [_coordinate(table, keys, column, played, tasks) for column in keys.context]
-    coordinates, categories, notes, values = zip(*columns, strict=True)
-    by_column = dict(zip(map(str, keys.context), values, strict=True))
-    return np.stack(coordinates, 1).astype(np.float32), categories, list(notes), by_column
+) -> list[Coordinate]:
+    played = row_tasks[row_tasks.isin(tasks)] if keys.context else row_tasks
+    return [_coordinate(table, keys, column, played, tasks) for column in keys.context]
 
 
 def _coordinate(
     table: Table, keys: TableKeys, column: Column, played: pd.Series, tasks: list[str]
-) -> tuple[Float[np.ndarray, " tasks"], int, str, list]:
+) -> Coordinate:
     name = f"context {column}"
     cells = without_codes(table.column("context", column), keys.missing)[played.index].rename(name)
     if (cells := table.without_errors(cells[cells != ""])).empty:
@@ -53,24 +63,21 @@ def _coordinate(
     if numeric:
         # Ranks, so that neither the unit nor an outlier matters.
         shares = ((values.rank() - 0.5) / values.count()).fillna(0.5)
-        return shares.to_numpy(), 0, f"{name}: numbers{lacking}", plain
+        return Coordinate(shares.to_numpy(), 0, f"{name}: numbers{lacking}", plain)
     codes, names = pd.factorize(values.fillna(""), sort=True)
     if len(names) > MOST_CATEGORIES:
         raise InputError(
             f"{table.source} has {len(names):,} categories for context={column}, where "
             f"{MOST_CATEGORIES} work: is that the wrong column?"
         )
-    return (
-        (codes + 0.5) / len(names),
-        len(names),
-        f"{name}: {len(names)} categories{lacking}",
-        plain,
-    )
+    note = f"{name}: {len(names)} categories{lacking}"
+    return Coordinate((codes + 0.5) / len(names), len(names), note, plain)
 
 
 def _mostly_numbers(cells: pd.Series) -> bool:
     """If so, the other cells are slips, which must not turn the column into categories."""
-    return cells.str.fullmatch(r"[-+−]?[\d.,\s]*\d(?:[eE][-+]?\d+)?").mean() > 0.5
+    counts = cells.value_counts()
+    return counts[[bool(NUMERIC.fullmatch(cell)) for cell in counts.index]].sum() > len(cells) / 2
 
 
 def _times(table: Table, cells: pd.Series) -> pd.Series:

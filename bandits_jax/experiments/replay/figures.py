@@ -9,34 +9,39 @@ from bandits_jax.experiments.replay.statistics import (
     most_and_least_trusted,
     weighing_learners,
 )
-from bandits_jax.figures.curves import Panels, draw_over_time
-from bandits_jax.figures.panels import Drawings, having
-from bandits_jax.figures.style import BLUE, GREY, RED, add_legend, look, panel_grid, plain, styled
+from bandits_jax.figures.colours import BLUE, GREY, RED
+from bandits_jax.figures.curves import Panels, draw_over_time, regret_drawing
+from bandits_jax.figures.panels import having
+from bandits_jax.figures.scores import score_drawings
+from bandits_jax.figures.style import add_legend, panel_grid, plain, styled
+from bandits_jax.figures.view import Drawing, Drawings, View
 from bandits_jax.results.moments import moment_names
 
 EXPERTS_SHOWN = 10
 
 
-def drawings(panels: Panels) -> Drawings:
+def drawings(panels: Panels, view: View) -> Drawings:
     return {
-        "learning_curves": (learning_curves, having(moment_names, panels)),
-        "gains": (gains, having(lambda x: (x.learner != VOTE).any(), panels)),
-        "expert_weights": (expert_weights, having(weighing_learners, panels)),
-    }
+        "learning_curves": Drawing(learning_curves, having(moment_names, panels), "reward"),
+        "gains": Drawing(gains, having(lambda x: (x.learner != VOTE).any(), panels)),
+        "expert_weights": Drawing(expert_weights, having(weighing_learners, panels)),
+        "regret_over_time": regret_drawing(panels, "Tasks played"),
+    } | score_drawings(panels, view)
 
 
 @styled
-def learning_curves(panels: Panels, columns: int | None = None) -> Figure:
+def learning_curves(panels: Panels, columns: int | None, view: View) -> Figure:
     figure, cells = panel_grid(panels, columns, "Tasks played", "Reward per task", share=False)
-    return add_legend(figure, *[draw_over_time(axes, x, "reward_curve") for axes, x in cells])
+    bands = [draw_over_time(axes, x, "reward_curve", view.usually("sem")) for axes, x in cells]
+    return add_legend(figure, *bands)
 
 
 @styled
-def gains(panels: Panels, columns: int | None = None) -> Figure:
+def gains(panels: Panels, columns: int | None, view: View) -> Figure:
     figure, cells = panel_grid(panels, columns, "Gain in reward over the vote", "", share=False)
     for axes, results in cells:
         table = gains_over_vote(results).query(f"learner != '{VOTE}'")
-        places, colours = -np.arange(len(table)), [look(x)["color"] for x in table.learner]
+        places, colours = -np.arange(len(table)), [view.look(x)["color"] for x in table.learner]
         axes.axvline(0, color=GREY, linewidth=1)
         for over, width in (("tasks", 1.2), ("orders", 6)):
             if table[f"low_over_{over}"].isna().all():
@@ -52,7 +57,7 @@ def gains(panels: Panels, columns: int | None = None) -> Figure:
 
 
 @styled
-def expert_weights(panels: Panels, columns: int | None = None) -> Figure:
+def expert_weights(panels: Panels, columns: int | None, view: View) -> Figure:
     """The experts whom the best-scoring learner trusts most and least."""
     titled = {}
     for title, results in panels.items():

@@ -11,6 +11,7 @@ from bandits_jax.experiments.replay.statistics import (
     most_and_least_trusted,
     weighing_learners,
 )
+from bandits_jax.results.digits import as_interval, rounded, with_error
 from bandits_jax.results.files import as_text
 from bandits_jax.results.ownership import write_csv
 
@@ -22,22 +23,26 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     write_csv(folder / "gains.csv", gains)
     # The byte-order mark makes spreadsheets read accents in the workers' names.
     write_csv(folder / "experts.csv", experts, "utf-8-sig")
-    shown = gains[["learner", "reward", "gain"]].rename(columns={"gain": "gain over vote"})
+    errors = ((gains.high_over_orders - gains.low_over_orders) / 4).fillna(0)
+    rewards = summary[summary.metric == "reward"].set_index("learner").loc[gains.learner]
+    shown = gains[["learner"]].assign(reward=list(map(with_error, rewards["mean"], rewards["sem"])))
+    shown["gain over vote"] = list(map(rounded, gains.gain, errors))
     for over in ("orders", "tasks"):
         ends = zip(gains[f"low_over_{over}"], gains[f"high_over_{over}"], strict=True)
-        shown[f"95% over {over}"] = [
-            "-" if pd.isna(low) else f"[{low:+.4f}, {high:+.4f}]" for low, high in ends
-        ]
+        shown[f"95% over {over}"] = [as_interval(*pair) for pair in ends]
     best = results.arm.values[results.arm_reward.values.argmax()]
     lines = [
-        as_text(shown, ".4f"),
+        shown.to_string(index=False),
         f"The best constant answer is {best}. Use the interval over tasks to claim a winner.",
     ]
+    if "best_expert" in results.learner:
+        expert = results.expert.values[results.expert_overall_reward.values.argmax()]
+        lines.insert(1, f"The best single expert is {expert}, with a guess for each task skipped.")
     if weighing_learners(results):
         label, ends = most_and_least_trusted(results, EXPERTS_SHOWN)
         lines += [
             "",
             f"Most and least trusted by {label} (experts.csv has all)",
-            as_text(ends, ".3f"),
+            as_text(ends, ".2f"),
         ]
     return "\n".join(lines)

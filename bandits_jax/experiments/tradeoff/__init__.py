@@ -18,6 +18,8 @@ EXPERIMENT = Experiment(
     drawings=deferred(f"{__name__}.figures:drawings"),
     version=2,
     groups=("learners", "instance", "launcher"),
+    lowest_wins=("regret", "rescaled_regret", "error", "rel_dcg", "rank_error", "rmse"),
+    unranked=("bias", "coverage"),
     tables=("plan.csv", "estimates.csv"),
     figures=("plan",),
 )

@@ -1,5 +1,6 @@
 """Figures of the reward-and-error experiment."""
 
+import functools
 import textwrap
 from typing import Any
 
@@ -9,65 +10,79 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bandits_jax.experiments.tradeoff.planning import UNIFORM, candidates, plan_table
-from bandits_jax.figures.curves import SEM_BAND, STD_BAND, Panels, draw_learners
-from bandits_jax.figures.panels import Drawings, having, split
-from bandits_jax.figures.style import (
-    GREY,
-    PALETTE,
-    add_legend,
-    line_with_band,
-    look,
-    panel_grid,
-    plain,
-    styled,
-)
+from bandits_jax.figures.colours import GREY, PALETTE
+from bandits_jax.figures.curves import Panels, draw_learners
+from bandits_jax.figures.panels import having, split
+from bandits_jax.figures.scores import score_drawings
+from bandits_jax.figures.style import add_legend, line_with_band, panel_grid, plain, styled
+from bandits_jax.figures.view import USUAL, Drawing, Drawings, View
+from bandits_jax.results.digits import reach_of
 from bandits_jax.results.moments import mean_and_std, moment_names
 
 ARMS_SHOWN = 6
+CURVES = {
+    "rescaled_regret": "Rescaled regret √n·R",
+    "regret": "Regret R",
+    "reward": "Average reward ρ",
+    "error": "Estimation error ε",
+}
 
 
-def drawings(panels: Panels) -> Drawings:
+def drawings(panels: Panels, view: View) -> Drawings:
     curves = having(moment_names, split(panels, "w"))
-    return {
-        "rescaled_regret": (regret_over_time, curves),
-        "allocation": (allocation_over_time, curves),
-        "frontier": (frontier, having(lambda x: x.sizes.get("w", 1) > 1, panels)),
-        "plan": (plan, having(lambda x: "power" in x, panels)),
-    }
 
+    def of_curve(name: str) -> Drawing:
+        return Drawing(functools.partial(over_time, name=name), curves, name)
 
-@styled
-def regret_over_time(
-    panels: Panels, columns: int | None = None, rescaled: bool = True, log: bool = True
-) -> Figure:
-    """Regret against the number of steps; each panel is at one w."""
-    name, label = (
-        ("rescaled_regret", "Rescaled regret √n·R") if rescaled else ("regret", "Regret R")
+    chosen = [view.metric] if view.metric in CURVES.keys() - {"rescaled_regret"} else []
+    return (
+        {
+            "rescaled_regret": of_curve("rescaled_regret"),
+            "allocation": Drawing(allocation_over_time, curves),
+            "frontier": Drawing(frontier, having(lambda x: x.sizes.get("w", 1) > 1, panels)),
+            "plan": Drawing(plan, having(lambda x: "power" in x, panels)),
+        }
+        | {f"{name}_over_time": of_curve(str(name)) for name in chosen}
+        | score_drawings(panels, view, ["w"])
     )
-    figure, cells = panel_grid(panels, columns, "Steps n", label, share=False)
-    for axes, results in cells:
-        draw_learners(axes, results, f"{name}_curve", "step", SEM_BAND)
-        positive = results[f"{name}_curve_mean"].values > 0
-        axes.set_yscale("log" if log and positive.all() else "linear")
-    return add_legend(figure, SEM_BAND)
 
 
 @styled
-def allocation_over_time(panels: Panels, columns: int | None = None) -> Figure:
+def over_time(
+    panels: Panels,
+    columns: int | None = None,
+    view: View = USUAL,
+    name: str = "rescaled_regret",
+    log: bool = True,
+) -> Figure:
+    """A measure against the number of steps; each panel is at one w."""
+    view = view.usually("sem")
+    figure, cells = panel_grid(panels, columns, "Steps n", CURVES[name], share=False)
+    for axes, results in cells:
+        draw_learners(axes, results, f"{name}_curve", "step", view)
+        positive = name != "reward" and (results[f"{name}_curve_mean"].values > 0).all()
+        axes.set_yscale("log" if log and positive else "linear")
+    return add_legend(figure, view.band_label)
+
+
+@styled
+def allocation_over_time(panels: Panels, columns: int | None = None, view: View = USUAL) -> Figure:
     """The first learner's shares of the pulls, for the arms that deserve the most."""
     titled = {
         f"{x.learner.values[0]}, {title}".rstrip(", "): x.isel(learner=0)
         for title, x in panels.items()
     }
     figure, cells = panel_grid(titled, columns, "Steps n", "Share of the pulls")
+    view = view.usually("std")
     colours: dict[str, str] = {}
     for axes, results in cells:
         mean, std = mean_and_std(results, "allocation_curve")
+        reach = reach_of(std, results.sizes["seed"], view.band)
         for index in np.sort(np.argsort(-results.optimal_allocation.values)[:ARMS_SHOWN]):
             arm, name = results.isel(arm=index), f"arm {results.arm.values[index]}"
             colour = colours.setdefault(name, PALETTE[len(colours) % len(PALETTE)])
             line_with_band(
-                axes, arm.step, mean.isel(arm=index), std.isel(arm=index), name, color=colour
+                axes, arm.step, mean.isel(arm=index), reach.isel(arm=index), name, color=colour
             )
             axes.plot(arm.step, arm.estimated_allocation_curve_mean, color=colour, linestyle="--")
             axes.axhline(float(arm.optimal_allocation), color=colour, linestyle=":", linewidth=1)
@@ -75,11 +90,13 @@ def allocation_over_time(panels: Panels, columns: int | None = None) -> Figure:
             axes.plot([], [], color=GREY, linestyle=style, label=meaning)
         axes.set_yscale("log")
         axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.1 / float(results.step[-1])))
-    return add_legend(figure, STD_BAND)
+    return add_legend(figure, view.band_label)
 
 
 @styled
-def frontier(panels: Panels, columns: int | None = None, steps: tuple[int, ...] = ()) -> Figure:
+def frontier(
+    panels: Panels, columns: int | None = None, view: View = USUAL, steps: tuple[int, ...] = ()
+) -> Figure:
     """Reward against error as w varies, at the end or at `steps`, beside the optimal frontier."""
     figure, cells = panel_grid(panels, columns, "Estimation error ε", "Average reward ρ", False)
     for axes, results in cells:
@@ -91,7 +108,7 @@ def frontier(panels: Panels, columns: int | None = None, steps: tuple[int, ...] 
         for label in labels:
             own = results.sel(learner=label)
             for index, step in enumerate(steps or (None,)):
-                style = look(label, labels)
+                style = view.look(label, labels)
                 style["color"] = PALETTE[index] if steps else style["color"]
                 name = plain(label) + f", n={step}" * bool(steps)
                 x, y = (
@@ -103,7 +120,7 @@ def frontier(panels: Panels, columns: int | None = None, steps: tuple[int, ...] 
 
 
 @styled
-def plan(panels: Panels, columns: int | None = None) -> Figure:
+def plan(panels: Panels, columns: int | None, view: View) -> Figure:
     """For each w, the reward given up against error and power, beside the uniform design."""
     figure = Figure((8.4, 3.3 * len(panels) + 0.6), layout="constrained")
     grid = figure.subplots(len(panels), 2, squeeze=False)
@@ -116,22 +133,22 @@ def plan(panels: Panels, columns: int | None = None) -> Figure:
             axes.margins(0.12)
             axes.locator_params(axis="x", nbins=6)
             for index, label in enumerate(labels):
-                _draw_plan(axes, table[table.learner == label], name, labels, index)
+                rows = table[table.learner == label]
+                _draw_plan(axes, rows, name, view.look(label, labels), 1 if index % 2 else -1)
     return add_legend(figure, "numbers: w; bars: 95% intervals")
 
 
-def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, labels: list[str], index: int) -> None:
-    label = labels[index]
+def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, style: dict[str, Any], side: int) -> None:
+    """Neighbouring learners label their points on opposite sides."""
+    label = rows.learner.iloc[0]
     rows = (rows[:1] if label == UNIFORM else rows).dropna(subset=name)
-    style, (x, y) = look(label, labels), (rows[k] for k in ("reward_given_up", name))
+    x, y = rows.reward_given_up, rows[name]
     across, up = (abs(rows[[f"{v.name}_low", f"{v.name}_high"]].T - v).to_numpy() for v in (x, y))
     style |= {"marker": "s", "ms": 6} if label == UNIFORM else {"marker": "o", "ms": 3}
     if len(rows):
         axes.errorbar(x, y, up, across, label=plain(label), elinewidth=0.7, **style)
     if label == UNIFORM:
         return
-    # Neighbouring learners label their points on opposite sides.
-    side = 1 if index % 2 else -1
     place: dict[str, Any] = {
         "ha": "left" if side > 0 else "right",
         "va": "bottom" if side > 0 else "top",

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from bandits_jax.experiments.tradeoff.planning import UNIFORM, arm_table, candidates, plan_table
+from bandits_jax.results.digits import rounded, with_error, with_interval
 from bandits_jax.results.files import as_text
 from bandits_jax.results.identity import config_of
 from bandits_jax.results.ownership import write_csv
@@ -19,7 +20,8 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     write_csv(folder / "plan.csv", plan)
     write_csv(folder / "estimates.csv", arms)
     means = summary[~summary.metric.isin(IN_THE_PLAN)]
-    table = means.pivot_table("mean", ["w", "learner"], "metric", sort=False).sort_index(
+    means = means.assign(score=list(map(with_error, means["mean"], means["sem"])))
+    table = means.pivot_table("score", ["w", "learner"], "metric", "first", sort=False).sort_index(
         level="w", sort_remaining=False
     )
     least = config["lambda_min"]
@@ -30,20 +32,20 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     )
     floor = f", at least {least:g} each" if not np.ndim(least) and least > 0 else ""
     lines = [
-        f"Means after {config['steps']} steps",
+        f"Means after {config['steps']} steps" + " ± standard error" * (results.sizes["seed"] > 1),
         as_text(table.reset_index(), ".6g"),
         "",
         f"Optimal share of the pulls{floor}",
         as_text(truth.join(shares).reset_index(), ".7g", dict.fromkeys(shares, "{:.4f}".format)),
         "",
         f"The plan, with 95% intervals; power is against arm {results.attrs['control']}",
-        _plan_as_text(plan, arms, candidates(results)),
+        _plan_as_text(plan, arms, candidates(results), results.sizes["seed"]),
         *[f"Add {UNIFORM} to learners for its power."] * (UNIFORM not in results.learner),
     ]
     return "\n".join([config["title"], *lines] if config["title"] else lines)
 
 
-def _plan_as_text(plan: pd.DataFrame, arms: pd.DataFrame, labels: list[str]) -> str:
+def _plan_as_text(plan: pd.DataFrame, arms: pd.DataFrame, labels: list[str], seeds: int) -> str:
     worst = arms.groupby(["learner", "w"], as_index=False).coverage.min()
     plan = plan[plan.learner.isin(labels)].merge(worst, how="left")
     even = plan.learner == UNIFORM
@@ -51,14 +53,6 @@ def _plan_as_text(plan: pd.DataFrame, arms: pd.DataFrame, labels: list[str]) -> 
     shown = plan[["learner"]].assign(w=plan.w.map("{:g}".format).mask(even, "any"))
     for name in ("reward_given_up", "error", "rmse", "power"):
         cells = plan[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        spec = ".2f" if name == "power" else "#.3g"
-        shown[name] = [_with_ends(spec, *row) for row in cells]
-    shown["least coverage"] = [_with_ends(".3f", x) for x in plan.coverage]
+        shown[name] = [with_interval(*row) for row in cells]
+    shown["least coverage"] = [rounded(x, (0.05 * 0.95 / seeds) ** 0.5) for x in plan.coverage]
     return shown.to_string(index=False)
-
-
-def _with_ends(spec: str, mean: float, low: float = np.nan, high: float = np.nan) -> str:
-    if np.isnan(mean):
-        return "-"
-    ends = format(low, spec), format(high, spec)
-    return format(mean, spec) + f" [{ends[0]}, {ends[1]}]" * (ends[0] != ends[1])
