@@ -24,13 +24,13 @@ def parsed(*words):
 def documented_commands():
     pages = "\n".join(page.read_text("utf-8") for page in PAGES)
     blocks = re.findall(r"```(?:sh|bash)\n([^`]*)```", pages)
-    helps = "\n".join(map(command_help, COMMANDS))
+    helps = "\n".join(map(command_help, [*COMMANDS, "plot"]))
     return [
         *(
             part
             for block in blocks
             for line in block.splitlines()
-            for part in re.split("&&|>", line)
+            for part in re.split("&&|>+", line)
         ),
         *re.findall(r"(?m)^  (bandits-jax .*)", helps),
         *re.findall(r"`(bandits-jax [^`\n]*|[\w.+]+=[^` ]*\[[^` ]*)`", pages),

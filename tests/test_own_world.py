@@ -49,7 +49,7 @@ def test_lists_in_float_fields_are_labelled_axes():
     np.testing.assert_allclose(
         bj.compare(picked, "wmv", "random", "reward")["mean"], [0.35, 0.3], atol=1e-6
     )
-    assert set(bj.plot(picked)) == {"reward_by_other", "reward_over_time"}
+    assert set(bj.plot(picked)) == {"reward_by_other", "reward_over_time", "regret_over_time"}
 
 
 @pytest.mark.slow

@@ -184,7 +184,11 @@ def test_the_vote_gains_exactly_nothing_over_itself(replay):
     [
         ("cdm", {"delta": 0.5, "learner": "wmv"}, {"reward_over_time", "reward_by_bias"}),
         ("cdm", {"seed": 1}, {"reward_by_bias"}),
-        ("tradeoff", {"w": 0.9, "learner": "ucb"}, {"rescaled_regret", "allocation"}),
+        (
+            "tradeoff",
+            {"w": 0.9, "learner": "ucb"},
+            {"rescaled_regret", "regret_over_time", "allocation"},
+        ),
         ("replay", {"learner": "wmv"}, {"learning_curves"}),
         ("replay", {"seed": 0}, {"gains", "expert_weights"}),
     ],

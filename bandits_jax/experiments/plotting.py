@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bandits_jax import experiments
@@ -62,8 +61,8 @@ def plot(results: Results, **keys: Any) -> dict[str, Figure]:
             for page, first in enumerate(range(0, len(titles), MOST_PANELS), 1):
                 part = {title: shown[title] for title in titles[first : first + MOST_PANELS]}
                 figure = draw(part, across, view)
-                for axes in figure.axes if settings.ylim and metric == view.metric else ():
-                    _set_range(axes, *settings.ylim)
+                if settings.ylim and metric == view.metric:
+                    _set_range(figure, *settings.ylim)
                 figures[f"{name}_{page}" if len(titles) > MOST_PANELS else name] = figure
     if not all(moment_names(job) for jobs, _ in groups.values() for job in jobs):
         reason = f"to draw a selection of seeds over time, {KEEP_CURVES}"
@@ -143,10 +142,11 @@ def _by_experiment(
     return groups
 
 
-def _set_range(axes: Axes, low: float, high: float) -> None:
-    if low <= 0:
-        axes.set_yscale("linear")
-    axes.set_ylim(low, high)
+def _set_range(figure: Figure, low: float, high: float) -> None:
+    for axes in figure.axes:
+        if low <= 0:
+            axes.set_yscale("linear")
+        axes.set_ylim(low, high)
 
 
 def _drawings(experiment: str, panels: Panels, view: View) -> Drawings:

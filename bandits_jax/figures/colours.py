@@ -72,7 +72,7 @@ def _colours(labels: tuple[str, ...]) -> dict[str, str]:
     colours = {label: USUAL_COLOURS[label] for label in labels if label in USUAL_COLOURS}
     owners = {colour: label for label, colour in reversed(colours.items())}
     colours = {label: colour for label, colour in colours.items() if owners[colour] == label}
-    mixed = [to_hex(x) for x in itertools.product(np.linspace(0, 0.8, 9), repeat=3)]
+    mixed = [to_hex((r, g, b)) for r, g, b in itertools.product(np.linspace(0, 0.8, 9), repeat=3)]
     for label in (x for x in labels if x not in owners.values()):
         spare = [x for x in SPARE_COLOURS if x not in colours.values()] or mixed
         used = np.array([to_rgb(x) for x in ("black", GREY, *colours.values())])

@@ -16,7 +16,8 @@ def find_fonts(figures: Iterable[Figure]) -> None:
     """Add installed fonts to each text that needs them, and name those that none can draw."""
     texts = [x for figure in figures for x in figure.findobj(Text) if not x.get_text().isascii()]
     lacking = [_lacking(x.get_text(), font_manager.findfont(x.get_fontproperties())) for x in texts]
-    wanted, families = set().union(*lacking), []
+    wanted = set().union(*lacking)
+    families: list[str] = []
     for font in sorted(
         font_manager.fontManager.ttflist, key=lambda x: ("Sans" not in x.name, x.name)
     ):

@@ -62,7 +62,8 @@ def panel_grid(
 def line_with_band(axes: Axes, x: Any, mean: Any, reach: Any, label: str, **style: Any) -> None:
     mean, reach, colour = np.asarray(mean), np.asarray(reach), style["color"]
     if len(mean) == 1:
-        axes.errorbar(x, mean, reach, label=plain(label), capsize=3, **style | {"marker": "o"})
+        style["marker"] = "o"
+        axes.errorbar(x, mean, reach, label=plain(label), capsize=3, **style)
         return
     axes.plot(x, mean, label=plain(label), **style)
     axes.fill_between(x, mean - reach, mean + reach, color=colour, alpha=0.15, linewidth=0)

@@ -46,7 +46,7 @@ class Choice(NamedTuple):
 
 
 class Live:
-    """Combine named experts' answers [task by task](decisions.md#daily-use), and learn from rewards.
+    """Combine named experts' answers [task by task](decisions.md#daily-use), learning from rewards.
 
     It takes the step that `replay` takes. Experts may join at any time, feedback may come late or
     never, and a call that is refused changes nothing. Threads may share it.

@@ -1,11 +1,11 @@
 """The `predict` command: its file and its printout."""
 
-import math
 from pathlib import Path
 
 from bandits_jax.errors import InputError, StorageError
 from bandits_jax.prediction import PredictSettings
 from bandits_jax.prediction.predict import predictions
+from bandits_jax.results.digits import with_error
 from bandits_jax.results.ownership import claim, write_csv
 
 RESULT_FILE = "predictions.csv"
@@ -31,8 +31,7 @@ def report(settings: PredictSettings, folder: Path) -> str:
     if gold := facts["gold_tasks"]:
         lines.append(f"Cross-validated accuracy on the {gold:,} tasks with gold (± standard error)")
         for row, name in ROWS.items():
-            error = "" if math.isnan(sem := facts[f"{name}_sem"]) else f" ± {sem:.3f}"
-            lines.append(f"  {row:<8}{facts[name]:z7.3f}{error}")
+            lines.append(f"  {row:<10}{with_error(facts[name], facts[f'{name}_sem'], ' ± ')}")
     else:
         lines.append(
             "No task has gold, so the answers rest on agreement alone, and neither they nor their "

@@ -46,4 +46,4 @@ def with_interval(mean: float, low: float, high: float) -> str:
 
 
 def _is_felt(value: float, error: float) -> bool:
-    return math.isfinite(error) and error > abs(value) * 10**-MOST_DIGITS
+    return math.isfinite(error) and bool(error > abs(value) * 10**-MOST_DIGITS)

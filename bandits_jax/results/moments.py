@@ -28,7 +28,9 @@ class Moments(NamedTuple):
 
 
 def moment_names(results: xr.Dataset) -> list[str]:
-    return [str(name).removesuffix(SQUARES) for name in results if str(name).endswith(SQUARES)]
+    """Those with both moments: a name such as `estimated_mean` may be each seed's own."""
+    names = [str(name).removesuffix(SQUARES) for name in results if str(name).endswith(SQUARES)]
+    return [name for name in names if name + MEAN in results]
 
 
 def moments_of(results: xr.Dataset, name: str) -> Moments:

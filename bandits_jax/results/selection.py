@@ -60,9 +60,9 @@ def _with_axes(results: xr.Dataset) -> xr.Dataset:
     results = results.expand_dims(picked)
     # `where` and `expand_dims` spread every variable over an axis, even one that has none.
     own_axes = layout.own_axes | {COUNT: ()}
+    moments = [name + suffix for name in moment_names(results) for suffix in (MEAN, SQUARES)]
     for name in map(str, list(results)):
-        over_seeds = name.endswith((MEAN, SQUARES)) or name in layout.derived
-        own = own_axes.get(name, axes[1:] if over_seeds else axes)
+        own = own_axes.get(name, axes[1:] if name in (*moments, *layout.derived) else axes)
         if spread := {dim: 0 for dim in axes if dim in results[name].dims and dim not in own}:
             results[name] = results[name].isel(spread, drop=True)
     return results

@@ -58,7 +58,8 @@ def reward_by_bias(
         if top_half:
             means = top_half[title][metric].mean("seed")
             for label in (x for x in means.learner.values if x not in YARDSTICKS):
-                style = view.look(label, results.learner.values) | {"linestyle": (0, (3, 1.2))}
+                style = view.look(label, results.learner.values)
+                style["linestyle"] = (0, (3, 1.2))
                 axes.plot(
                     means.delta, means.sel(learner=label), label=f"{label}, best half", **style
                 )
