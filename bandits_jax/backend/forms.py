@@ -20,6 +20,10 @@ Leaves = list[Array]
 TESTED_RELEASES: dict[str, list[tuple[int, int]]] = {"cpu": [(0, 10), (0, 11), (0, 12)], "gpu": []}
 TESTED_CAPABILITY = "9.0"  # Hopper: the H100 and H200
 
+# Two forms within forms: a CPU's step with a run in each lane, and the GPU kernel played on a CPU.
+IN_LANES, EMULATED = "cpu in lanes", "emulated gpu"
+FALLBACKS = {IN_LANES: "cpu", EMULATED: "gpu"}
+
 _chosen = jax.make_user_context("auto")
 
 
@@ -101,7 +105,8 @@ class Forms(Operation):
     functions: Mapping[str, Callable[..., Leaves]]
 
     def form(self, backend: str) -> Callable[..., Leaves]:
-        return self.functions.get(backend.removeprefix("emulated "), self.functions["reference"])
+        names = backend, FALLBACKS.get(backend), "reference"
+        return next(self.functions[name] for name in names if name in self.functions)
 
     def mapped(
         self, operands: Sequence[Array], axes: Sequence[int | None]
@@ -160,7 +165,7 @@ def _lower(context: Any, *operands: Any, operation: Operation, backend: Backend)
     if backend == "auto":
         backend = _target(module)
     elif backend == "gpu" and _target(module) == "cpu":
-        backend = "emulated gpu"  # type: ignore[assignment]
+        backend = EMULATED  # type: ignore[assignment]
     return mlir.lower_fun(operation.form(backend))(context, *operands)
 
 

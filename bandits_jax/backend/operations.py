@@ -12,7 +12,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int, Num
 
 from bandits_jax.backend.cpu import arrays, sums
-from bandits_jax.backend.forms import Forms, Leaves, Operation, by_device
+from bandits_jax.backend.forms import IN_LANES, Forms, Leaves, Operation, by_device
 
 LARGEST_ELIMINATED, LARGEST_SWEPT = 20, 200
 
@@ -137,7 +137,9 @@ def differences(a: Float[Array, "m 2"], b: Float[Array, "n 2"]) -> list[Float[Ar
 
 def elementwise(function: Callable[..., Array], *operands: Array) -> Float[Array, " n"]:
     """Call a costly `function` that treats each place on the last axis by itself."""
-    return by_device(function, cpu=functools.partial(arrays.in_whole_vectors, function))(*operands)
+    padded = functools.partial(arrays.in_whole_vectors, function)
+    in_lanes = {IN_LANES: functools.partial(arrays.apart, function)}
+    return by_device(function, cpu=padded, **in_lanes)(*operands)
 
 
 class _Stored(Operation):

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from bandits_jax.backend import matmul, with_rows
+from bandits_jax.backend import with_rows
 from bandits_jax.core.totals import Total
 
 
@@ -16,15 +16,15 @@ def bin_sizes(steps: int, width: int) -> Int[Array, " bins"]:
     return jnp.minimum(width, steps - jnp.arange(0, steps, width))
 
 
-def empty_bins(steps: int, width: int, block: int, figures: int) -> Total:
+def empty_bins(steps: int, width: int, block: int, shape: tuple[int, ...]) -> Total:
     """With room for the whole of the last block."""
     rows = (math.ceil(steps / block) - 1) * block // width + _bins_touched(block, width)
-    return Total.of(jnp.zeros((rows, figures)), min(width, steps))
+    return Total.of(jnp.zeros((rows, *shape)), min(width, steps))
 
 
 def add_to_bins(
     sums: Total,
-    per_step: Float[Array, "steps figures"],
+    per_step: Float[Array, "steps ..."],
     first: Int[Array, ""],
     width: int,
 ) -> Total:
@@ -32,7 +32,7 @@ def add_to_bins(
         return Total(with_rows(sums.value, per_step, first), None)
     touched = first // width + jnp.arange(_bins_touched(len(per_step), width))
     member = (first + jnp.arange(len(per_step)))[None] // width == touched[:, None]
-    added = matmul(member.astype(float), per_step)
+    added = jnp.tensordot(member.astype(float), per_step, 1, precision="highest")
     before = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, touched[0], len(touched)), sums)
     return jax.tree.map(lambda x, rows: with_rows(x, rows, touched[0]), sums, before.plus(added))
 

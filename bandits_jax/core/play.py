@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import full_precision, scan_steps
@@ -149,22 +148,26 @@ def play_world(
     if feedback.delay:
         memory = with_queues(learners, feedback, memory, seen, moment)
     figures = jax.eval_shape(play_step, memory, blocks.step_shapes, moment)[1]
-    row, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, figures))
+    kinds, structure = jax.tree.flatten(figures)
 
     def play_block(carry: Any, done: Array, numbers: Array, drawn: Any, unpack: Unpack) -> Any:
-        def record_step(memory: Memory, both: tuple[Any, Moment]) -> tuple[Memory, Array]:
+        def record_step(memory: Memory, both: tuple[Any, Moment]) -> tuple[Memory, list]:
             memory, figures = play_step(memory, unpack(both[0]), both[1])
-            return memory, ravel_pytree(figures)[0]
+            return memory, [x.astype(float) for x in jax.tree.leaves(figures)]
 
         memory, sums = carry
         count = jnp.minimum(blocks.length, steps - done) if steps % blocks.length else blocks.length
         sizes = problem.arms, problem.experts
         memory, rows = scan_steps(record_step, memory, (drawn, draw_moments(numbers)), count, sizes)
-        return memory, add_to_bins(sums, rows, done, bin_width)
+        return memory, [
+            add_to_bins(*pair, done, bin_width) for pair in zip(sums, rows, strict=True)
+        ]
 
-    sums = empty_bins(steps, bin_width, blocks.length, len(row))
-    memory, (sums, _) = blocks.fold(play_block, (memory, sums))
-    earned, tallies = jax.vmap(unravel)(sums[: math.ceil(steps / bin_width)])
+    sums = [empty_bins(steps, bin_width, blocks.length, x.shape) for x in kinds]
+    memory, sums = blocks.fold(play_block, (memory, sums))
+    bins = math.ceil(steps / bin_width)
+    totals = [x.value[:bins].astype(kind.dtype) for x, kind in zip(sums, kinds, strict=True)]
+    earned, tallies = jax.tree.unflatten(structure, totals)
     valid = {label: ~jnp.isnan(x).any(0) for label, x in earned.items()}
     return Played({label: x.T for label, x in earned.items()}, valid, memory.states, tallies)
 

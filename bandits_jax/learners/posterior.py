@@ -17,6 +17,7 @@ from bandits_jax.backend import (
     matvec,
     periodically,
     squared_lengths,
+    stored,
     sum_last,
     sum_of_outer,
 )
@@ -88,7 +89,7 @@ def observe(
     _, root, deferred, waiting, lost = posterior
     mean = Total(posterior.mean, lost)
     if deferred is None or waiting is None:
-        direction = matvec(root, spread)
+        direction = stored(matvec(root, spread))
         mean = mean.plus(gain * error * direction)
         return Posterior(mean.value, root - jnp.outer(shrink * direction, spread), lost=mean.lost)
     direction = spread - matvec(deferred.left, matvec(deferred.right, spread))

@@ -17,8 +17,12 @@ def in_whole_vectors(function: Callable[..., Array], *arrays: Array) -> Float[Ar
     length = arrays[0].shape[-1]
     spare = -length % VECTOR_WIDTH
     padded = [jnp.concatenate([x, jnp.ones((*x.shape[:-1], spare), x.dtype)], -1) for x in arrays]
-    # The barriers keep the joining and splitting out of the vectorised loop.
-    return lax.optimization_barrier(function(*lax.optimization_barrier(padded)))[:length]
+    return apart(function, *padded)[:length]
+
+
+def apart(function: Callable[..., Array], *arrays: Array) -> Array:
+    """The barriers keep joining and splitting out of the vectorised loop."""
+    return lax.optimization_barrier(function(*lax.optimization_barrier(arrays)))
 
 
 def cholesky(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:

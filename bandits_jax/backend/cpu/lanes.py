@@ -16,7 +16,7 @@ from jaxtyping import Array
 
 from bandits_jax.backend import tracing
 from bandits_jax.backend.cpu.sums import LONGEST_WRITTEN_OUT, combine
-from bandits_jax.backend.forms import operation_p, written_out
+from bandits_jax.backend.forms import IN_LANES, Forms, operation_p, written_out
 from bandits_jax.backend.tracing import OWN_DERIVATIVES, Rule, replay_closed
 
 ELEMENTWISE = frozenset(
@@ -46,7 +46,8 @@ def _apply(equation: Any, operands: list[Any], lanes: int) -> Any:
         return replay_closed(options["call_jaxpr"], operands, rule(lanes))
     if equation.primitive is operation_p:
         types = tuple(variable.aval for variable in equation.invars)
-        return replay_closed(written_out(options["operation"], "cpu", types), operands, rule(lanes))
+        form = IN_LANES if isinstance(options["operation"], Forms) else "cpu"
+        return replay_closed(written_out(options["operation"], form, types), operands, rule(lanes))
 
     def bind(*operands: Any) -> Any:
         return tracing.bind(equation, operands)
