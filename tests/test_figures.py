@@ -38,6 +38,8 @@ def lines_of(axes):
         (1234.5, 46, "1230±50"),
         (-0.0001, 0.03, "0.00±0.03"),
         (1e6 + 0.2, 0.5, "1000000.2±0.5"),
+        (1e9 + 2.3751, 0.006, "1000000002.375±0.006"),
+        (1e9 + 2.3751, 0, "1000000002.38"),
         (0.5000001, 1e-9, "0.5"),
         (0.81234, math.nan, "0.8123"),
         (math.nan, math.nan, "-"),
@@ -100,6 +102,13 @@ def test_a_key_swept_over_jobs_becomes_an_axis():
     np.testing.assert_allclose(line.get_xydata().T, [[2, 5], means], 1e-5)
 
 
+@pytest.mark.slow
+def test_a_swept_learners_label_may_hold_a_space_or_a_slash(tmp_path):
+    bj.run_cdm({"our UCB/2": bj.MetaCMAB(ridge=[1, 100])}, **KEYS | {"deltas": 0.3}, out=tmp_path)
+    axes = bj.plot(bj.load_results(tmp_path))["reward_by_our_UCB_2.ridge"].axes[0]
+    assert lines_of(axes)["our UCB/2"].get_xdata().tolist() == [1, 100]
+
+
 @pytest.mark.parametrize(
     "keys",
     [{"metric": "regrets"}, {"learners": ["usb"]}, {"band": "iqr"}, {"ylim": [1, 0]}, {"y": 1}],
@@ -141,11 +150,13 @@ def test_the_best_and_those_tied_with_it_are_bold(results, metric):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex and pdftotext")
 def test_the_table_compiles_with_no_package_and_keeps_users_text(results, tmp_path):
-    labels = [AWKWARD, "[1]--*", *results.learner.values[2:]]
+    labels = [AWKWARD, "[1]--* ε≥λ", *results.learner.values[2:]]
     table = bj.latex_table(results.assign_coords(learner=labels))
     (tmp_path / "t.tex").write_text(
         rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}"
     )
-    subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True)
+    assert b"Overfull" not in subprocess.check_output(
+        ["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path
+    )
     text = subprocess.check_output(["pdftotext", "-layout", "t.pdf", "-"], cwd=tmp_path, text=True)
     assert re.search(r"a&b% \$x\$ #1 .*<\|>", text) and "[1]--*" in text

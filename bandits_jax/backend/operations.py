@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, Num
 
-from bandits_jax.backend.cpu import arrays, sums
+from bandits_jax.backend.cpu import arrays, powers, sums
 from bandits_jax.backend.forms import IN_LANES, Forms, Leaves, Operation, by_device
 
 LARGEST_ELIMINATED, LARGEST_SWEPT = 20, 200
@@ -124,6 +124,18 @@ def with_part(array: Array, part: Any, *place: Any) -> Array:
 def extremes(x: Float[Array, "rows ..."]) -> Float[Array, " 2"]:
     """The least and the largest entry."""
     return jnp.stack([x.min(), x.max()])
+
+
+@functools.partial(by_device, cpu=powers.decay)
+def decay(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """exp(-x), for a finite x of at least 0."""
+    return jnp.exp(-x)
+
+
+@functools.partial(by_device, cpu=powers.inverse_tenth_root)
+def inverse_tenth_root(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """x^-0.1, for a finite x of at least 1."""
+    return jnp.exp(-0.1 * jnp.log(x))
 
 
 def matvec(matrix: Float[Array, "m n"], vector: Float[Array, " n"]) -> Float[Array, " m"]:

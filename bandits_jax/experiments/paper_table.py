@@ -8,7 +8,7 @@ import xarray as xr
 
 from bandits_jax import experiments
 from bandits_jax.figures.colours import YARDSTICKS
-from bandits_jax.figures.panels import distinctions
+from bandits_jax.figures.panels import distinctions, panels_of
 from bandits_jax.figures.view import View
 from bandits_jax.results import latex
 from bandits_jax.results.digits import reach_of
@@ -24,6 +24,7 @@ ERRORS = {
 
 
 def paper_table(jobs: Sequence[xr.Dataset], view: View) -> str:
+    jobs = list(panels_of(jobs)[0].values())  # in the order of the figures
     metric, band = view.metric or metrics(jobs[0])[0], view.band or "sem"
     table = score_table(jobs, distinctions(jobs), metric)
     bold = np.concatenate([_leading(job, table.loc[[i]], metric) for i, job in enumerate(jobs)])
@@ -40,7 +41,7 @@ def paper_table(jobs: Sequence[xr.Dataset], view: View) -> str:
 def _leading(job: xr.Dataset, rows: pd.DataFrame, metric: str) -> np.ndarray:
     experiment = experiments.named(job.attrs["experiment"])
     rivals = [x for x in job.learner.values.tolist() if x not in YARDSTICKS]
-    if not rivals or metric in experiment.unranked:
+    if not rivals or metric in experiment.unranked or job.sizes["seed"] == 1:
         return np.zeros(len(rows), bool)
     leading = leaders(job, metric, rivals, metric in experiment.lowest_wins)
     flags = leading.to_dataframe("leads").reset_index()

@@ -14,7 +14,7 @@ from bandits_jax.figures.panels import distinctions, ends_and_middle
 from bandits_jax.figures.style import add_legend, line_with_band, panel_grid, plain, styled
 from bandits_jax.figures.view import Drawing, Drawings, View, axis_label
 from bandits_jax.results.digits import reach_of
-from bandits_jax.results.layout import layout_of
+from bandits_jax.results.layout import coordinate_name, layout_of
 from bandits_jax.results.scores import conditions_of, score_table
 from bandits_jax.results.statistics import metrics
 
@@ -58,7 +58,9 @@ def _is_number(value: object) -> bool:
 def _without(key: str, label: str) -> str:
     """The label of a variant, less its value of the hyperparameter `key`."""
     name, _, listed = label.rpartition("[")
-    kept = [x for x in listed[:-1].split(",") if f"{name}.{x.partition('=')[0]}" != key]
+    kept = [
+        x for x in listed[:-1].split(",") if coordinate_name(f"{name}.{x.partition('=')[0]}") != key
+    ]
     return label if not name else f"{name}[{','.join(kept)}]" if kept else name
 
 

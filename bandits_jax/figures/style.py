@@ -4,6 +4,7 @@ import io
 import math
 import string
 import textwrap
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,7 @@ def add_legend(figure: Figure, *bands: str) -> Figure:
         entries[band] = Patch(color=GREY, alpha=0.25 * band.startswith("band"), linewidth=0)
     if not entries:
         return figure
-    widths = sorted((0.066 * len(label) + 0.65 for label in entries), reverse=True)
+    widths = sorted((0.066 * _length(label) + 0.65 for label in entries), reverse=True)
     columns = max(1, int((np.cumsum(widths) <= figure.get_figwidth()).sum()))
     rows = math.ceil(len(entries) / columns)
     figure.set_figheight(figure.get_figheight() + 0.19 * (rows - 2))
@@ -88,6 +89,10 @@ def add_legend(figure: Figure, *bands: str) -> Figure:
         entries.values(), entries, loc="outside lower center", ncols=math.ceil(len(entries) / rows)
     )
     return figure
+
+
+def _length(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(x) in "WF" else 1 for x in text)
 
 
 @styled

@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 MOST_DIGITS = 7
-"""What float32 holds: a smaller error is only rounding."""
+"""What float32 holds: a smaller error is only rounding, unless the value has a large offset."""
+LEAST_FELT = 1e-5
 DIGITS_WITHOUT_ERROR = 4
 
 
@@ -22,8 +23,8 @@ def rounded(value: float, error: float) -> str:
     if not math.isfinite(value):
         return "-" if math.isnan(value) else str(value)
     if not _is_felt(value, error):
-        digits = max(DIGITS_WITHOUT_ERROR, min(len(f"{abs(value):.0f}"), MOST_DIGITS))
-        return f"{value:z.{digits}g}"
+        large = abs(value) >= 10 ** (DIGITS_WITHOUT_ERROR - 1)
+        return f"{round(value, 2):.15g}" if large else f"{value:z.{DIGITS_WITHOUT_ERROR}g}"
     places = -math.floor(math.log10(error / 2))
     return f"{round(value, places):z.{max(places, 0)}f}"
 
@@ -46,4 +47,4 @@ def with_interval(mean: float, low: float, high: float) -> str:
 
 
 def _is_felt(value: float, error: float) -> bool:
-    return math.isfinite(error) and bool(error > abs(value) * 10**-MOST_DIGITS)
+    return math.isfinite(error) and bool(error > min(abs(value) * 10**-MOST_DIGITS, LEAST_FELT))

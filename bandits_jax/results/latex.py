@@ -1,14 +1,18 @@
 """A table of scores as LaTeX that needs no package."""
 
 import re
+import unicodedata
 
 import pandas as pd
 
 from bandits_jax.results.digits import with_error
 
-MOST_COLUMNS = 5
-"""Of scores, so that a table fits a page's width. More go into further tables."""
+LINE = 70
+"""About the characters that fit the width of a page. More columns go into further tables."""
+COLUMN_GAP = 2.5
 MOST_ROWS = 40
+RULE = r"\hline"
+Column = list[str]
 ESCAPES = {x: f"\\{x}" for x in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -25,6 +29,13 @@ ESCAPES = {x: f"\\{x}" for x in "#$%&_{}"} | {
 }
 
 
+GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+ESCAPES |= {"≤": r"$\le$", "≥": r"$\ge$"}
+for _letter in GREEK:
+    _name = unicodedata.name(_letter).split()[-1].replace("LAMDA", "LAMBDA")
+    ESCAPES[_letter] = f"$\\{_name.title() if _letter.isupper() else _name.lower()}$"
+
+
 def escaped(text: object) -> str:
     text = f"{text:.6g}" if isinstance(text, float) else str(text)
     return re.sub(r"[\s\x00-\x1f]+", " ", text).translate(str.maketrans(ESCAPES))
@@ -38,41 +49,46 @@ def cell(mean: float, error: float, bold: bool) -> str:
 
 def tables(cells: pd.DataFrame, conditions: list[str], comment: str) -> str:
     """`cells` has the `conditions`, `learner` and `cell`. The longer of the first two runs down."""
-    cells = cells.assign(
-        **{x: cells[x].map(escaped, na_action="ignore") for x in [*conditions, "learner"]}
+    keys = [*(conditions or ["metric"]), "learner"]
+    names = pd.DataFrame(
+        {escaped(x): cells[x].map(escaped, na_action="ignore") for x in keys}
+    ).fillna("")
+    cases, learners = (
+        pd.MultiIndex.from_frame(x) for x in (names.iloc[:, :-1], names.iloc[:, -1:])
     )
-    cells = cells.fillna("")
-    cases, learners = cells[conditions].drop_duplicates(), list(cells.learner.unique())
-    if conditions and len(cases) >= min(len(learners), MOST_COLUMNS + 1):
-        down, across = conditions, cells.learner
-    else:
-        names = [
-            [f"{escaped(x)}={row[x]}" for x in conditions if row[x]] for _, row in cells.iterrows()
+    down, across = (cases, learners) if cases.nunique() > learners.nunique() else (learners, cases)
+    found = dict(zip(zip(down, across, strict=True), cells.cell, strict=True))
+    rows, parts = list(down.unique()), []
+    for top in range(0, len(rows), MOST_ROWS):
+        shown, blank = rows[top : top + MOST_ROWS], [""] * across.nlevels
+        stubs = [
+            [*blank[1:], name, *(row[i] for row in shown)] for i, name in enumerate(down.names)
         ]
-        down, across = ["learner"], [", ".join(x) or escaped(cells.metric.iloc[0]) for x in names]
-    wide = cells.assign(across=list(across)).pivot_table(
-        "cell", down, "across", "first", sort=False
-    )
-    parts = [
-        _tabular(wide.iloc[top : top + MOST_ROWS, left : left + MOST_COLUMNS].fillna(""))
-        for top in range(0, len(wide), MOST_ROWS)
-        for left in range(0, wide.shape[1], MOST_COLUMNS)
-    ]
+        if down is learners and conditions:
+            stubs[0][: across.nlevels] = across.names
+        scores = [[*x, *(found.get((row, x), "") for row in shown)] for x in across.unique()]
+        parts += [_tabular(stubs, x, across.nlevels) for x in _fitting(stubs, scores)]
     return f"% {comment}\n" + "\n\\medskip\n\n".join(parts)
 
 
-def _tabular(wide: pd.DataFrame) -> str:
-    header = [*map(escaped, wide.index.names), *wide.columns]
-    index = wide.index.to_frame().values.tolist()
-    rows = [[*names, *scores] for names, scores in zip(index, wide.values.tolist(), strict=True)]
-    head, *body = (" & ".join(row) + r" \\" for row in [header, *rows])
-    columns = "l" * wide.index.nlevels + "c" * wide.shape[1]
-    lines = [
-        rf"\noindent\begin{{tabular}}{{{columns}}}",
-        r"\hline",
-        head,
-        r"\hline",
-        *body,
-        r"\hline",
-    ]
-    return "\n".join([*lines, r"\end{tabular}", ""])
+def _fitting(stubs: list[Column], scores: list[Column]) -> list[list[Column]]:
+    """The scores in groups that fit on a line beside the stubs."""
+    groups: list[list[Column]] = [[]]
+    for column in scores:
+        if groups[-1] and sum(map(_width, [*stubs, *groups[-1], column])) > LINE:
+            groups.append([])
+        groups[-1].append(column)
+    return groups
+
+
+def _width(column: Column) -> float:
+    return COLUMN_GAP + max(
+        len(re.sub(r"\\boldmath|[{}$]|(?<=\\)[a-zA-Z]+|\\(?=\W|_)", "", x)) for x in column
+    )
+
+
+def _tabular(stubs: list[Column], scores: list[Column], headers: int) -> str:
+    rows = [" & ".join(row) + r" \\" for row in zip(*stubs, *scores, strict=True)]
+    opening = rf"\noindent\begin{{tabular}}{{{'l' * len(stubs)}{'c' * len(scores)}}}"
+    lines = [opening, RULE, *rows[:headers], RULE, *rows[headers:], RULE, r"\end{tabular}"]
+    return "\n".join(lines) + "\n"

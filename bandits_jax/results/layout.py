@@ -1,6 +1,7 @@
 """Which axes a set of results has, and which of its variables vary along fewer than all."""
 
 import json
+import re
 from typing import NamedTuple
 
 import xarray as xr
@@ -22,6 +23,11 @@ class Layout(NamedTuple):
     def axes(self) -> tuple[str, ...]:
         """Those along which results may be selected."""
         return ("seed", *self.cases, "learner")
+
+
+def coordinate_name(text: str) -> str:
+    """NetCDF allows no slash in a variable's name, and no space in a coordinate's."""
+    return re.sub(r"[\s/]", "_", text)
 
 
 def layout_of(results: xr.Dataset) -> Layout:

@@ -65,8 +65,13 @@ def write_csv(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> None:
         formula = isinstance(cell, str) and re.match(r"[=+\-@\t\r](?!\d+(\.\d+)?$)", cell)
         return f"'{cell}" if formula else cell
 
-    text = table.map(as_text).rename(columns=as_text).to_csv(index=False, float_format=FLOAT_FORMAT)
+    text = table.map(as_text).rename(columns=as_text).to_csv(index=False, float_format=_written)
     write_report(path, text.encode(encoding))
+
+
+def _written(number: float) -> str:
+    """Eight digits, or five decimals where those are more, as they are after a large offset."""
+    return FLOAT_FORMAT % number if abs(number) < 1000 else f"{round(number, 5):.15g}"
 
 
 def _entry(path: Path, content: bytes | memoryview) -> bytes:

@@ -16,6 +16,7 @@ from bandits_jax.core.hyperparameters import as_annotated, expand
 from bandits_jax.core.learner_checks import check_shapes
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.errors import InputError, require
+from bandits_jax.results.layout import coordinate_name
 from bandits_jax.settings import require_known
 from bandits_jax.sweeps.building import build, stack
 from bandits_jax.sweeps.description import describe, runs_users_code
@@ -44,7 +45,7 @@ class Lineup(NamedTuple):
     def coords(self, references: Sequence[str]) -> dict[str, Any]:
         labels = [*self.rows, *references]
         return {"learner": labels} | {
-            name: ("learner", [values.get(label, np.nan) for label in labels])
+            coordinate_name(name): ("learner", [values.get(label, np.nan) for label in labels])
             for name, values in self.swept.items()
             if all(isinstance(value, numbers.Real) for value in values.values())
         }

@@ -106,6 +106,8 @@ def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:
             return inputs.measure(key, world, inputs.learners, inputs.conditions)
         values, group = inputs.values[axis], inputs.together[axis][1]
         inner = functools.partial(from_axis, axis + 1, *picked)
+        if len(values) == 1:  # a map over one value would only hinder the compiler
+            return jax.tree.map(lambda x: x[None], inner(values[0]))
         if group == len(values):
             return jax.vmap(inner)(values)
         return jax.lax.map(inner, values, batch_size=group)

@@ -97,6 +97,7 @@ def weight_by_expert(panels: Panels, columns: int | None, view: View) -> Figure:
         weights = results.expert_weight.dropna("learner", how="all")
         shares = weights / abs(weights).sum("expert").clip(1e-30)
         draw_learners(axes, shares.to_dataset(name="share"), "share", "expert", view.usually("sem"))
+        axes.locator_params(axis="x", integer=True)
         border = round(results.sizes["expert"] / 4) - 0.5
         axes.axvline(border, color=GREY, linewidth=1, label="border of the two clusters")
     return add_legend(figure, view.usually("sem").band_label)

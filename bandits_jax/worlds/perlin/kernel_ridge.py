@@ -8,8 +8,10 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from bandits_jax.backend import (
     cholesky,
+    decay,
     differences,
     extremes,
+    inverse_tenth_root,
     matmul,
     positive_inverse,
     solve_lower,
@@ -29,9 +31,9 @@ class Kernel(NamedTuple):
 
     def between(self, a: Float[Array, "m 2"], b: Float[Array, "n 2"]) -> Float[Array, "m n"]:
         across, up = differences(a, b)
-        sharp = self.scale * (jnp.abs(across) + jnp.abs(up))
-        broad = 0.1 * jnp.log(1 + 5 * self.scale**2 * (across**2 + up**2))
-        return jnp.exp(-jnp.where(self.laplacian, sharp, broad))
+        sharp = decay(self.scale * (jnp.abs(across) + jnp.abs(up)))
+        broad = inverse_tenth_root(1 + 5 * self.scale**2 * (across**2 + up**2))
+        return jnp.where(self.laplacian, sharp, broad)
 
     def factor(
         self, samples: Float[Array, "n 2"], used: Bool[Array, " n"] | None = None
