@@ -33,7 +33,7 @@ def test_bad_calls_are_named_and_change_nothing(tmp_path):
     decisions = [
         (["cat"], new, "must be a dict"),
         ({"new": "cat", "z": "cow"}, new, r"answers\['z'\] names 'cow', which is none of the arms"),
-        ({"new": float("nan")}, new, "names nan"),
+        ({"new": float("inf")}, new, "names inf"),
         ({"new": [0.1, 0.2]}, new, "a list of 3 values"),
         ({"new": np.ones((3, 1))}, new, "a list of 3 values"),
         ({"new": [0.1, np.nan, 0]}, new, r"answers\['new'\]\['dog'\]=nan: must be a number from 0"),
@@ -81,6 +81,7 @@ def test_bad_calls_are_named_and_change_nothing(tmp_path):
         ({"context": {"x": [1, 1]}}, "two different numbers"),
         ({"capacity": 3, "panel": 4}, "at most capacity"),
         ({"step": 5}, "Did you mean steps"),
+        ({"forecasts": True}, "two for forecasts"),
         ({"scale": (1, 0)}, "low first"),
     ],
 )

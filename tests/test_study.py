@@ -160,3 +160,41 @@ def test_the_command_writes_what_the_function_returns(cli, tmp_path):
     assert f"{table.low[0]:.2f}" in printed and "beat c." in printed
     (tmp_path / "next" / "allocation.csv").write_text("mine")
     assert "did not write" in cli(*words, status=1).stderr
+
+
+TRIAL = {"Placebo": [1.0, 2, 3, 2], "drug": [5.0, 6, 7, 6]}
+
+
+def test_the_control_is_never_a_guess():
+    table = bj.allocate(as_frame(TRIAL))
+    assert table.attrs["control"] == "Placebo" and table.least_lead[0] > 0
+    for names in (["old", "new"], ["placebo", "baseline"]):
+        rows = as_frame(dict(zip(names, TRIAL.values(), strict=True)))
+        assert bj.allocate(rows).least_lead.isna().all()
+        assert bj.allocate(rows, arms=names).least_lead[1] > 0
+        assert bj.allocate(rows, control=names[0]).least_lead[0] > 0
+
+
+def test_least_shares_in_an_ambiguous_order_are_refused(tmp_path):
+    (rows := as_frame(TRIAL)).to_csv(path := tmp_path / "o.csv", index=False)
+    for run, outcomes in ((bj.allocate, rows), (bj.allocate, rows[::-1]), (bj.run_tradeoff, path)):
+        with pytest.raises(bj.InputError, match=r"lambda_min=.*ambiguous"):
+            run(outcomes=outcomes, lambda_min=[0.45, 0])
+    for shares in ({"plasebo": 0.4}, {"drug": 0.1, "Drug": 0.2}):
+        with pytest.raises(bj.InputError, match="different arms among drug, Placebo"):
+            bj.allocate(rows, lambda_min=shares)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("drug", ["drug", "médicament"])
+def test_both_commands_take_least_shares_by_name(cli, tmp_path, drug):
+    as_frame(TRIAL).replace("drug", drug).to_csv(tmp_path / "o.csv", index=False)
+    words = ["outcomes=o.csv", "w=1", f"lambda_min={{placebo:0.45,{drug}:0.1}}"]
+    cli("allocate", *words, "batch=92", "out=next")
+    assert pd.read_csv(tmp_path / "next" / "allocation.csv")["count"].tolist() == [51, 41]
+    printed = cli(
+        "tradeoff", *words, "steps=20", "seeds=2", "learners=[uniform]", "out=plan"
+    ).stdout
+    assert "against arm Placebo" in printed
+    shares = bj.load_results(tmp_path / "plan").restricted_allocation.squeeze()
+    np.testing.assert_allclose(shares, [0.55, 0.45], atol=1e-5)

@@ -49,7 +49,7 @@ def read(path, **keys):
 def test_files_as_people_save_them_read_like_clean_ones(saved, way):
     for table in (LABELS, VALUES):
         assert read(saved(AS_SAVED[way](table))).fingerprint == read(saved(table)).fingerprint
-    outcomes = read_outcomes(saved(AS_SAVED[way](OUTCOMES)))
+    outcomes = read_outcomes(saved(AS_SAVED[way](OUTCOMES))).outcomes
     assert {arm: x.tolist() for arm, x in outcomes.items()} == {"a": [2, 30], "b": [-0.25, 1.5]}
     gold = saved(AS_SAVED[way]("task,answer\nt1,yes\nt2,no\nt3,no\n"), "gold.csv")
     assert read(saved(LABELS), gold_table=gold).fingerprint == read(saved(LABELS)).fingerprint

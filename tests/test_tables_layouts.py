@@ -67,7 +67,7 @@ def test_gold_tables_and_outcomes_take_every_format(tmp_path, saved, ending):
         read(path, gold_table=written(gold, tmp_path, ending)).fingerprint == read(path).fingerprint
     )
     rows = pd.DataFrame({"arm": [1, 1, 2, 2], "outcome": np.float32([0.1, 2, 3, 4])})
-    found = read_outcomes(written(rows, tmp_path, ending))
+    found = read_outcomes(written(rows, tmp_path, ending)).outcomes
     assert list(found) == ["1", "2"] and found["1"] == pytest.approx([0.1, 2])
 
 

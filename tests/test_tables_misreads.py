@@ -17,7 +17,7 @@ ANSWERS = "task,worker,label\nt1,Zoë,yes\nt1,NA,no\nt2,NA,no\nt3,Zoë,no\n"
 
 
 def outcomes(path):
-    return {arm: values.tolist() for arm, values in read_outcomes(path).items()}
+    return {arm: values.tolist() for arm, values in read_outcomes(path).outcomes.items()}
 
 
 def labelled(*pairs):

@@ -5,6 +5,7 @@ import pytest
 
 import bandits_jax as bj
 from bandits_jax import catalog
+from bandits_jax.experiments.tradeoff import figures
 from bandits_jax.experiments.tradeoff.settings import FIVE_MEANS, FIVE_STDS
 from tests import agreement
 
@@ -115,3 +116,17 @@ def test_a_million_steps_keep_their_accuracy_in_level_memory():
 def test_bad_settings_are_refused_by_name(keys, message):
     with pytest.raises(bj.InputError, match=message):
         bj.run_tradeoff(**keys)
+
+
+@pytest.mark.slow
+def test_an_offset_only_shifts_the_rewards_that_are_drawn_and_printed(cli, tmp_path):
+    drawn = []
+    for offset in (0, 10**9):
+        words = [f"means=[{offset + 1},{offset + 2}]", "stds=[1,3]", "w=[0,0.5,0.9]", "steps=50"]
+        printed = cli("tradeoff", *words, "seeds=4", "learners=[uniform]", f"out=o{offset}").stdout
+        results = bj.load_results(tmp_path / f"o{offset}")
+        curve = figures.over_time({"": results.isel(w=0)}, name="reward")
+        lines = [*figures.frontier({"": results}).axes[0].lines, curve.axes[0].lines[0]]
+        drawn.append(np.concatenate([line.get_ydata() for line in lines]) - offset)
+    np.testing.assert_allclose(drawn[1], drawn[0], atol=1e-5)
+    assert " 1000000001 " in printed and " 1000000002 " in printed

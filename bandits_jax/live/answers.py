@@ -10,9 +10,10 @@ import pandas as pd
 from jaxtyping import Float, Int
 
 from bandits_jax.errors import InputError, require
-from bandits_jax.live.names import Names
+from bandits_jax.live.keys import LiveKeys
+from bandits_jax.live.names import Names, is_gap
 from bandits_jax.tables.panel import MAX_EXPERTS
-from bandits_jax.tables.spellings import natural_order
+from bandits_jax.tables.spellings import NUMBER, natural_order
 
 GAVE_VALUES = -1
 ARMS_SHOWN = 20
@@ -39,7 +40,7 @@ class Answers(NamedTuple):
         return advice
 
 
-def read_answers(given: Any, arms: Names, scale: Scale) -> tuple[list[str], Answers]:
+def read_answers(given: Any, arms: Names, keys: LiveKeys) -> tuple[list[str], Answers]:
     """Those who answered, in the order in which a table lists them, and what they said."""
     if not isinstance(given, Mapping | pd.Series):
         raise InputError(f"answers={given!r:.80}: must be a dict from experts' names to answers")
@@ -48,14 +49,19 @@ def read_answers(given: Any, arms: Names, scale: Scale) -> tuple[list[str], Answ
         raise InputError(f"answers names an expert twice, among {list(given.keys())!r:.200}")
     experts, labels, values = [], [], []
     for name in sorted(said, key=_order):
-        if (answer := said[name]) is None or (isinstance(answer, str) and not answer.strip()):
+        if _is_silent(answer := said[name]):
             continue
         experts.append(name)
-        if isinstance(answer, str | int | float) or getattr(answer, "ndim", None) == 0:
+        if keys.forecasts and _reads_as_number(answer):
+            if (chance := on_scale(answer, keys.scale)) is None:
+                raise scale_error(f"answers[{name!r}]", answer, keys.scale)
+            labels.append(GAVE_VALUES)
+            values.append([1 - chance, chance])
+        elif isinstance(answer, str | int | float) or getattr(answer, "ndim", None) == 0:
             labels.append(_arm(name, answer, arms))
         else:
             labels.append(GAVE_VALUES)
-            values.append(_values(name, answer, arms, scale))
+            values.append(_values(name, answer, arms, keys.scale))
     matrix = np.array(values, np.float32).reshape(len(values), len(arms))
     return experts, Answers(np.array(labels, int), matrix)
 
@@ -68,9 +74,11 @@ def expert_name(name: Any) -> str:
 
 
 def on_scale(value: Any, scale: Scale) -> float | None:
-    """`value` from 0 to 1, or None if it is no number within `scale`."""
+    """`value` from 0 to 1, or None if it is no number within `scale`. Truths are its ends."""
     if getattr(value, "ndim", None) == 0:
         value = value.item()
+    if isinstance(value, bool):
+        return float(value)
     low, high = scale
     within = isinstance(value, float | int) and low <= value <= high
     return (value - low) / (high - low) if within else None
@@ -78,6 +86,19 @@ def on_scale(value: Any, scale: Scale) -> float | None:
 
 def scale_error(key: str, value: Any, scale: Scale) -> InputError:
     return InputError(f"{key}={value!r:.80}: must be a number from {scale[0]:g} to {scale[1]:g}")
+
+
+def _is_silent(answer: Any) -> bool:
+    if isinstance(answer, Mapping | pd.Series) and len(answer):
+        return all(is_gap(value) for _, value in answer.items())
+    return is_gap(answer)
+
+
+def _reads_as_number(answer: Any) -> bool:
+    """Text too, so that the forecast "1" is refused, and not taken for the arm 1."""
+    if isinstance(answer, str):
+        return bool(NUMBER.fullmatch(answer.strip()))
+    return isinstance(answer, numbers.Number) or getattr(answer, "ndim", None) == 0
 
 
 def _arm(expert: str, label: Any, arms: Names) -> int:
@@ -95,6 +116,7 @@ def _values(expert: str, answer: Any, arms: Names, scale: Scale) -> list[float]:
         by_arm = {_arm(expert, arm, arms): value for arm, value in answer.items()}
         if len(by_arm) < len(answer):
             raise InputError(f"answers[{expert!r}] names an arm twice")
+        by_arm = {arm: value for arm, value in by_arm.items() if not is_gap(value)}
     else:
         listed = isinstance(answer, list | tuple) or getattr(answer, "ndim", None) == 1
         if not (listed and len(answer) == len(arms)):

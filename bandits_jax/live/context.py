@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from bandits_jax.errors import InputError, require
 from bandits_jax.live.file import Column
-from bandits_jax.live.names import Names, as_name, as_sequence, keys_of
+from bandits_jax.live.names import Names, as_name, as_sequence, is_gap, keys_of
 from bandits_jax.tables.task_columns import MOST_CATEGORIES
 
 
@@ -46,7 +46,7 @@ def read_context(given: Any, columns: Columns) -> tuple[Float[np.ndarray, " colu
         require(False, "context", f"{given!r:.200}", allowed)
     codes, after = [], dict(columns)
     for name, column in columns.items():
-        key, value = f"context[{name!r}]", values[name]
+        key, value = f"context[{name!r}]", None if is_gap(values[name]) else values[name]
         if isinstance(column, Ranks):
             codes.append(column.share(key, value))
             continue

@@ -38,6 +38,7 @@ class Header(pydantic.BaseModel):
     root_seed: int
     arms: list[str | bool | int | float]
     scale: tuple[float, float]
+    forecasts: bool = False
     experts: list[str]
     context: dict[str, Column]
     eras: list[Era] = pydantic.Field(min_length=1)

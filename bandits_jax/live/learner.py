@@ -58,9 +58,10 @@ class Live:
         context: Example values for each column of the context. Numbers set a scale of ranks;
             text, or an empty list, means categories.
         label: Keys the learner's private draws; by default its name, or that of its class.
-        **settings: `scale`, the (low, high) of values and rewards; `seed` and `root_seed`; and the
-            sizes to start with, which grow as needed: `capacity` (experts), `panel` (answers to a
-            task) and `steps` (decisions).
+        **settings: `scale`, the (low, high) of values and rewards; `forecasts=True`, if a number is
+            a forecast, within `scale`, of the second of two arms, and rewards are from 0 to 1;
+            `seed` and `root_seed`; and the sizes to start with, which grow as needed: `capacity`
+            (experts), `panel` (answers to a task) and `steps` (decisions).
 
     Examples:
         >>> live = bj.Live(["cat", "dog"])
@@ -94,6 +95,8 @@ class Live:
         names = [expert_name(name) for name in as_sequence("experts", experts)]
         require(len(set(names)) == len(names), "experts", f"{names!r:.200}", "all different")
         self._arms, self._columns = arms_of(arms), columns_of({} if context is None else context)
+        paired = not keys.forecasts or len(self._arms) == 2
+        require(paired, "arms", f"{self.arms!r:.200}", "two for forecasts: no, and then yes")
         planned = Room(
             keys.capacity or 1, keys.panel or 1, keys.steps, category_counts(self._columns)
         )
@@ -114,6 +117,8 @@ class Live:
 
         Args:
             table: A file or a DataFrame. It gives the arms, the experts and the context's examples.
+                [Labels keep their types](live.md#answers-and-rewards), and a table of forecasts
+                sets `forecasts`.
             learner: A built-in's name, or a `Learner`.
             **settings: `replay`'s keys for reading a table, `Live`'s settings, and `arms`, if
                 there are labels that the table lacks.
@@ -150,20 +155,23 @@ class Live:
         return live
 
     def decide(
-        self, answers: Mapping[Any, Any], context: Mapping[str, Any] | None = None
+        self,
+        answers: Mapping[Any, Any] | pd.Series,
+        context: Mapping[str, Any] | pd.Series | None = None,
     ) -> Choice:
         """Choose an arm.
 
         Args:
             answers: By each expert's name: an arm, a list with a value for each arm, a dict from
-                arms to values, or None for no answer.
-            context: A value, or None, for each of the context's columns.
+                arms to values, or a gap (None, NaN or pd.NA) for no answer. With `forecasts`, a
+                number is a forecast.
+            context: A value, or a gap, for each of the context's columns.
 
         Returns:
             The decision's `id`, its `arm`, and the `probabilities` that it was drawn from, by arm.
         """
         with self._lock:
-            names, said = read_answers(answers, self._arms, self._keys.scale)
+            names, said = read_answers(answers, self._arms, self._keys)
             codes, columns = read_context(context, self._columns)
             seats, history, player = self._seats, self._history, self._player
             if joining := [name for name in names if name not in seats]:
@@ -190,7 +198,8 @@ class Live:
 
         Args:
             id: That of the decision.
-            reward: From 0 to 1, or within `scale`.
+            reward: From 0 to 1 or, unless the answers are `forecasts`, within `scale`. True is the
+                highest reward, and False the lowest.
         """
         with self._lock:
             history = self._history
@@ -201,8 +210,8 @@ class Live:
                 )
             if history.is_told(step):
                 raise InputError(f"id={id!r} has had its feedback already")
-            if (paid := on_scale(reward, self._keys.scale)) is None:
-                raise scale_error("reward", reward, self._keys.scale)
+            if (paid := on_scale(reward, self._keys.reward_scale)) is None:
+                raise scale_error("reward", reward, self._keys.reward_scale)
             if history.learned_since(step):
                 self._player.require_fit_for_delay()
             # The update uses the state up. If it is interrupted, the history gives another.

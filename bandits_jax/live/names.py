@@ -55,6 +55,13 @@ def as_name(key: str, value: Any) -> Name:
     return value
 
 
+def is_gap(value: Any) -> bool:
+    """An empty cell, in any form that pandas or a file gives it."""
+    if isinstance(value, str):
+        return not value.strip()
+    return pd.api.types.is_scalar(value) and bool(pd.isna(value))
+
+
 def as_sequence(key: str, values: Any) -> list[Any]:
     listed = pd.api.types.is_list_like(values, allow_sets=False) and not isinstance(values, Mapping)
     require(listed, key, f"{values!r:.80}", "a list")

@@ -12,8 +12,9 @@ from bandits_jax.live.answers import GAVE_VALUES, Answers
 from bandits_jax.live.keys import LiveKeys
 from bandits_jax.live.names import arms_of
 from bandits_jax.settings import require_known
-from bandits_jax.tables.answers import read_answers
+from bandits_jax.tables.answers import panel_of, read_records
 from bandits_jax.tables.keys import TableKeys
+from bandits_jax.tables.originals import typed_arms
 from bandits_jax.tables.panel import Panel
 from bandits_jax.worlds.task_table import TaskTable
 
@@ -32,17 +33,25 @@ def read_past(
     frame = table if isinstance(table, pd.DataFrame) else None
     own = {name: x for name, x in settings.items() if name in LiveKeys.model_fields}
     reading = {name: x for name, x in settings.items() if name in TableKeys.model_fields}
-    live = LiveKeys.parse(own)
+    LiveKeys.parse(own)  # before a long read
     keys = TableKeys.parse(reading | {"table": table if frame is None else "DataFrame"})
-    panel = read_answers(keys, frame)
+    answers = read_records(keys, frame, every_task=False)
+    panel, kind = panel_of(answers, keys), answers.layout.kind
+    forecasts = kind == "forecasts"
+    agrees = own.setdefault("forecasts", forecasts) == forecasts
+    require(agrees, "forecasts", own["forecasts"], f"left out for a table of {kind}")
+    live = LiveKeys.parse(own)
     tasks, rows, _ = panel.arrays.advice.shape
 
     own.setdefault("steps", max(live.steps, 2 * tasks))
     if rows < len(panel.experts):  # in a crowd, newcomers seldom mean more answers to a task
         own.setdefault("panel", min(rows, live.capacity or rows))
-    arms = arms_of(settings.get("arms", panel.arms)).names
+    arms = arms_of(settings.get("arms", typed_arms(answers, keys, frame))).names
+    if forecasts:
+        kept = len(arms) == 2 and list(map(arms_of(arms).find, panel.arms)) == [0, 1]
+        require(kept, "arms", arms, f"{panel.arms}, in that order, for a table of forecasts")
     order = TaskTable(panel.arrays, shuffle=keys.order_by is None).init(live.run_key())
-    past = _tasks(_with_arms(panel, arms), np.asarray(order).tolist(), live.scale)
+    past = _tasks(_with_arms(panel, arms), np.asarray(order).tolist(), live)
     return past, own | {
         "arms": arms,
         "experts": panel.experts,
@@ -63,8 +72,8 @@ def _with_arms(panel: Panel, arms: list[Any]) -> Panel:
     return panel._replace(arrays=arrays, arms=arms)
 
 
-def _tasks(panel: Panel, order: list[int], scale: tuple[float, float]) -> Iterator[PastTask]:
-    def scaled(shares: Any) -> list[float]:
+def _tasks(panel: Panel, order: list[int], keys: LiveKeys) -> Iterator[PastTask]:
+    def scaled(shares: Any, scale: tuple[float, float] = keys.scale) -> list[float]:
         return np.interp(shares, (0, 1), scale).tolist()
 
     advice, rewards, present, _, ids, _ = (x if x is None else np.asarray(x) for x in panel.arrays)
@@ -77,9 +86,10 @@ def _tasks(panel: Panel, order: list[int], scale: tuple[float, float]) -> Iterat
         )
         answers = {
             panel.experts[seat]: scaled(advice[task, row])
-            if arm == GAVE_VALUES
+            if arm == GAVE_VALUES or keys.forecasts
             else panel.arms[arm]
             for seat, row, arm in zip(seats, rows, labels, strict=True)
         }
         context = {name: values[task] for name, values in (panel.context_values or {}).items()}
-        yield answers, context, dict(zip(panel.arms, scaled(rewards[task]), strict=True))
+        paid = scaled(rewards[task], keys.reward_scale)
+        yield answers, context, dict(zip(panel.arms, paid, strict=True))

@@ -33,9 +33,11 @@ class Answers(NamedTuple):
 
 def read_answers(settings: TableKeys, frame: pd.DataFrame | None = None) -> Panel:
     """The tasks that have gold, laid out for the kernels."""
-    records, tasks, experts, arms, notes, layout, values = read_records(
-        settings, frame, every_task=False
-    )
+    return panel_of(read_records(settings, frame, every_task=False), settings)
+
+
+def panel_of(answers: Answers, settings: TableKeys) -> Panel:
+    records, tasks, experts, arms, notes, layout, values = answers
     shape = len(tasks), len(experts), len(arms)
     arrays = pack(layout.table.source, *records.cells, shape, records.unnamed_advice)
     arrays |= {"rewards": records.rewards, "context": records.context if settings.context else None}

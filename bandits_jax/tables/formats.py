@@ -33,7 +33,9 @@ def read_parquet(source: str, data: bytes) -> Table:
         _require_cells(source, file.metadata.num_rows, file.metadata.num_columns)
         # Arrow's own types keep long whole numbers exact beside missing ones.
         frame = file.read().to_pandas(types_mapper=pd.ArrowDtype)
-    return table_from_frame(frame, source, first=1)
+    kinds = (pd.api.types.infer_dtype(x.dropna()[:1].tolist()) for _, x in frame.items())
+    text = [place for place, kind in enumerate(kinds) if kind == "string"]
+    return table_from_frame(frame, source, first=1)._replace(text_columns=text)
 
 
 def read_json_lines(source: str, data: bytes) -> Table:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,28 +19,35 @@ Outcomes = dict[str, Float[np.ndarray, " outcomes"]]
 
 SUMMARY_ROW = r"(grand |sub)?(totals?|sum|mean|average|overall|all):?"
 ROWS_TO_SHOW_TWO_VALUES = 20
+OTHER_CONTROLS = ("placebo", "baseline")
 
 
-def read_outcomes(path: str, arm: Column = "arm", outcome: Column = "outcome") -> Outcomes:
+class Groups(NamedTuple):
+    outcomes: Outcomes
+    table_order: list[str] | None
+    """The arms as they first appear, if they were sorted because nothing set their order."""
+
+
+def read_outcomes(path: str, arm: Column = "arm", outcome: Column = "outcome") -> Groups:
     """A pilot, in which every arm has a variance."""
     table = read_table(path, [arm, outcome])
     arms, outcomes = _columns(table, arm, outcome)
     counts = outcomes.groupby(arm_keys(arms)).transform("count")
     # This also catches a row of totals, or a mistyped name.
     table.refuse(arms, counts < 2, "has under two outcomes, so no variance")
-    return _by_arm(table.source, arms, outcomes)
+    return _sorted(_by_arm(table.source, arms, outcomes), arms)
 
 
 def read_study(
     source: str | pd.DataFrame | None, arm: Column, outcome: Column, named: Sequence[str]
-) -> Outcomes:
+) -> Groups:
     """A study so far, with the `named` arms too. If those are all its arms, they set the order."""
     given = pd.Series(list(named), dtype=str).str.strip()
     distinct = (given != "").all() and arm_keys(given).is_unique
     require(distinct, "arms", list(named), "distinct names")
     table = _table_so_far(source, arm, outcome) if named else _table(source, arm, outcome)
     if table is None:
-        return {name: np.empty(0) for name in given}
+        return Groups({name: np.empty(0) for name in given}, None)
     arms, outcomes = _columns(table, arm, outcome)
     everyone = pd.concat([given, arms], ignore_index=True)
     keys = arm_keys(everyone)
@@ -51,9 +59,9 @@ def read_study(
     padded = pd.Series(np.append(np.full(len(given), np.nan), outcomes))
     groups = _by_arm(table.source, everyone, padded)
     if len(groups) > len(given):
-        return groups
+        return _sorted(groups, pd.concat([arms, given]))
     pairs = list(groups.items())
-    return dict(pairs[place] for place in _places(given, list(groups)))
+    return Groups(dict(pairs[place] for place in arm_places(given, list(groups))), None)
 
 
 def two_values(groups: Outcomes) -> tuple[float, float] | None:
@@ -67,11 +75,18 @@ def two_values(groups: Outcomes) -> tuple[float, float] | None:
     return (float(values[0]), float(values[1])) if sure else None
 
 
-def control_place(control: str | None, arms: list[str]) -> int:
-    """By default, that of an arm named control, or else the first."""
-    (place,) = _places([(control or "control").strip()], arms)
+def control_place(control: str | None, arms: list[str]) -> int | None:
+    """By default, that of the arm named control, or of the only one with another usual name."""
+    place, *others = arm_places([(control or "control").strip(), *OTHER_CONTROLS], arms)
     require(place >= 0 or control is None, "control", control, f"one of {', '.join(arms)}")
-    return max(place, 0)
+    found = [place] if place >= 0 else [other for other in others if other >= 0]
+    return found[0] if len(found) == 1 else None
+
+
+def _sorted(groups: Outcomes, written: pd.Series) -> Groups:
+    names = list(groups)
+    places = dict.fromkeys(arm_places(written.drop_duplicates(), names))
+    return Groups(groups, [names[place] for place in places])
 
 
 def _table(source: str | pd.DataFrame | None, arm: Column, outcome: Column) -> Table:
@@ -121,7 +136,7 @@ def _by_arm(source: str, arms: pd.Series, outcomes: pd.Series) -> Outcomes:
     return {name: np.sort(by_arm.get_group(arm).dropna()) for arm, name in names.items()}
 
 
-def _places(names: Sequence[str] | pd.Series, arms: list[str]) -> list[int]:
+def arm_places(names: Sequence[str] | pd.Series, arms: Sequence[str]) -> list[int]:
     """Where each name stands among `arms`, however it is spelled, or -1."""
     keys = arm_keys(pd.Series([*arms, *names], dtype=str)).tolist()
     places = {key: place for place, key in enumerate(keys[: len(arms)])}

@@ -41,6 +41,8 @@ class Table(NamedTuple):
     """The lines below the header whose cells are all empty."""
     lines: pd.Index | None = None
     """Where a row holds several answers, the line of each. A `column` then has a cell for each."""
+    text_columns: Sequence[int] = ()
+    """Those that the file itself declares to be text, whatever they look like."""
 
     def find(self, column: Column) -> int | None:
         if isinstance(column, int) and column < self.cells.shape[1]:

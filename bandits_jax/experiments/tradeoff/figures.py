@@ -102,8 +102,10 @@ def frontier(
     for axes, results in cells:
         results, labels = results.sortby("w"), results.learner.values.tolist()
         best = results.optimal_allocation.where(results.w < 1)
-        error = (results.true_std / best**0.5).mean("arm")
-        reward = (best * results.true_mean).sum("arm", skipna=False)
+        error = (results.true_std / best**0.5).where(results.true_std > 0, 0)
+        error = error.mean("arm", skipna=False)
+        top = results.true_mean.max()  # the shares sum to 1 only in float32
+        reward = top + (best * (results.true_mean - top)).sum("arm", skipna=False)
         axes.plot(error, reward, color="black", linewidth=1, label="optimal allocation")
         for label in labels:
             own = results.sel(learner=label)

@@ -35,15 +35,17 @@ class Instance(NamedTuple):
     """The means as the kernel has them, from which it measures its estimates."""
     identity: dict[str, str]
     """The fingerprint of any data."""
+    reordered: bool
+    """Whether a table has the arms in another order."""
 
 
 def instance_of(settings: TradeoffSettings) -> Instance:
     arms: AnyArms
     means: Any
     stds: Any
-    names, pair, identity = None, None, {}
+    names, table_order, pair, identity = None, None, None, {}
     if settings.outcomes is not None:
-        groups = read_outcomes(settings.outcomes, settings.arm, settings.outcome)
+        groups, table_order = read_outcomes(settings.outcomes, settings.arm, settings.outcome)
         pair = two_values(groups)
         groups = _with_spread(groups, pair)
         names, counts = list(groups), np.array([len(x) for x in groups.values()])
@@ -71,7 +73,7 @@ def instance_of(settings: TradeoffSettings) -> Instance:
         {"arm": names or [str(arm + 1) for arm in range(len(means))]},
     )
     exact = Exact(_split(means - offset), stds, _split(anchors - origin), anchors - centres, binary)
-    return Instance(arms, exact, truth, float(offset), centres, identity)
+    return Instance(arms, exact, truth, float(offset), centres, identity, table_order != names)
 
 
 def _with_spread(groups: Outcomes, pair: tuple[float, float] | None) -> Outcomes:

@@ -76,12 +76,13 @@ def run_tradeoff(
 
 
 def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
-    arms, exact, truth, offset, centres, identity = instance_of(settings)
+    arms, exact, truth, offset, centres, identity, reordered = instance_of(settings)
     count, steps, batch = truth.sizes["arm"], settings.steps, settings.batch
     source = "outcomes" if settings.outcomes else "means"
     require(2 <= count <= MAX_ARMS, source, f"({count} arms)", f"2 to {MAX_ARMS} arms")
     names = truth.arm.values.tolist()
-    least, control = np.array(settings.least_shares(names)), control_place(settings.control, names)
+    least = np.array(settings.least_shares(names, in_doubt=reordered))
+    control = control_place(settings.control, names) or 0
     require(steps >= 2 * count, "steps", steps, f"at least {2 * count}, two pulls of each arm")
     require(batch <= steps, "batch", batch, f"at most steps={steps}")
     # Estimates jump at a group's end, as they do after a discrete outcome.

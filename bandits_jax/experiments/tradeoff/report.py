@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from bandits_jax.experiments.tradeoff.planning import UNIFORM, arm_table, candidates, plan_table
+from bandits_jax.live.study.keys import StudyKeys
 from bandits_jax.results.digits import rounded, with_error, with_interval
 from bandits_jax.results.files import as_text
 from bandits_jax.results.identity import config_of
@@ -24,25 +25,33 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     table = means.pivot_table("score", ["w", "learner"], "metric", "first", sort=False).sort_index(
         level="w", sort_remaining=False
     )
-    least = config["lambda_min"]
+    least = StudyKeys(lambda_min=config["lambda_min"]).least_shares(results.arm.values.tolist())
     shares = results.restricted_allocation.to_pandas().T.rename(columns=lambda w: f"w={w:g}")
     truth = pd.DataFrame(
         {"mean": results.true_mean.to_pandas(), "std": results.true_std.to_pandas()}
         | ({"lambda_min": least} if np.ndim(least) else {})
     )
-    floor = f", at least {least:g} each" if not np.ndim(least) and least > 0 else ""
+    floor = f", at least {least:g} each" if not isinstance(least, list) and least > 0 else ""
+    formats = dict.fromkeys(shares, "{:.4f}".format)
+    formats["mean"] = f"{{:.{_digits(truth['mean'])}g}}".format
     lines = [
         f"Means after {config['steps']} steps" + " ± standard error" * (results.sizes["seed"] > 1),
         as_text(table.reset_index(), ".6g"),
         "",
         f"Optimal share of the pulls{floor}",
-        as_text(truth.join(shares).reset_index(), ".7g", dict.fromkeys(shares, "{:.4f}".format)),
+        as_text(truth.join(shares).reset_index(), ".7g", formats),
         "",
         f"The plan, with 95% intervals; power is against arm {results.attrs['control']}",
         _plan_as_text(plan, arms, candidates(results), results.sizes["seed"]),
         *[f"Add {UNIFORM} to learners for its power."] * (UNIFORM not in results.learner),
     ]
     return "\n".join([config["title"], *lines] if config["title"] else lines)
+
+
+def _digits(means: pd.Series) -> int:
+    """Seven, or enough that an offset leaves four for the means' differences."""
+    spread = means.max() - means.min()
+    return int(np.clip(5 + np.log10(means.abs().max() / spread), 7, 15)) if spread else 7
 
 
 def _plan_as_text(plan: pd.DataFrame, arms: pd.DataFrame, labels: list[str], seeds: int) -> str:

@@ -39,7 +39,8 @@ def allocate(
     Returns:
         A row for each `arm`: its `count` in the next group, its `outcomes` so far, their mean
         `estimate`, the `low` and `high` ends of its [95% interval](study.md#the-intervals), and
-        `least_lead`, a lower bound on its lead over the control. What cannot be told yet is NaN.
+        `least_lead`, a lower bound on its lead over the
+        [control](study.md#the-control-and-the-order). What cannot be told yet is NaN.
 
     Examples:
         >>> so_far = {"old": [0, 1, 0, 0, 0, 0], "new": [1, 1, 0, 1, 1, 0]}
@@ -65,10 +66,15 @@ def allocation_table(
     frame: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     source = settings.outcomes if frame is None else frame
-    groups = read_study(source, settings.arm, settings.outcome, settings.arms)
+    groups, table_order = read_study(source, settings.arm, settings.outcome, settings.arms)
     names, allowed = list(groups), f"2 to {MAX_ARMS} arms, with those in outcomes"
     require(2 <= len(names) <= MAX_ARMS, "arms", f"({len(names)} in all)", allowed)
-    control, least = control_place(settings.control, names), settings.least_shares(names)
+    named = control_place(settings.control, names)
+    control, known = named or 0, named is not None or table_order is None
+    # An earlier group's `arms` may have had the control first, whichever row is first now.
+    least = settings.least_shares(
+        names, table_order is not None and (table_order != names or control > 0)
+    )
     goal = Goal(settings.w, settings.eta, np.array(least))  # type: ignore[arg-type]
     label, allocator = _one_allocator(learners, len(names), goal)
     study, seeds = Study.of(groups), np.array([settings.root_seed, settings.seed])
@@ -79,7 +85,7 @@ def allocation_table(
 
     seen = np.asarray(study.estimates.pulls)
     means, told = np.where(seen > 0, study.scale.origins, np.nan), seen > (study.binary is None)
-    compared = told & told[control] & (np.arange(len(names)) != control)
+    compared = known & told & told[control] & (np.arange(len(names)) != control)
     ends = np.where(told, [means - found.below, means + found.above], np.nan)
     table = pd.DataFrame(
         {
@@ -92,7 +98,7 @@ def allocation_table(
             "least_lead": np.where(compared, found.least_leads.astype(float), np.nan),
         }
     ).replace([np.inf, -np.inf], np.nan)
-    table.attrs = {"learner": label, "control": names[control]}
+    table.attrs = {"learner": label, "control": names[control] if known else None}
     return table
 
 

@@ -27,13 +27,16 @@ def run_and_report(settings: AllocateSettings, folder: Path, learners: Any, _: A
     write_csv(folder / ALLOCATION_FILE, table[["arm", "count"]], encoding)
     write_csv(folder / ESTIMATES_FILE, _rounded(table, 6, "").drop(columns="count"), encoding)
     shown = _rounded(table, 3, "-")
-    if isinstance(settings.lambda_min, list):
-        shown.insert(1, "lambda_min", settings.lambda_min)
+    if isinstance(least := settings.least_shares(table.arm.tolist()), list):
+        shown.insert(1, "lambda_min", least)
+    control = table.attrs["control"]
     lines = [
         f"The next {settings.batch} participants, by {table.attrs['learner']} at w={settings.w:g}",
         shown.to_string(index=False),
         "low and high bound a 95% interval that allows for adaptive sampling.",
-        f"An arm with least_lead above 0 is shown to beat {table.attrs['control']}.",
+        "For least_lead, name the arm to beat with control=NAME."
+        if control is None
+        else f"An arm with least_lead above 0 is shown to beat {control}.",
         f"Saved in {folder / ALLOCATION_FILE}",
     ]
     return "\n".join(lines)
