@@ -50,7 +50,7 @@ def measure(sizes: list[Size], seeds: int) -> dict[str, Any]:
         "seeds": seeds,
         "gap": f"{ours:.4f}",
         "meta_cmab's gap": f"{theirs:.4f}",
-        "ratio": f"{ours / theirs:.2f}",
+        "ratio": f"{ours / theirs:.2f}" if theirs > 0.005 else "",
         "worst lead": f"{float(lead.min()):+.4f}",
         "cells over 0.005 behind": int((lead < -0.005).sum()),
     }

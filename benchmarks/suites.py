@@ -116,7 +116,7 @@ def tradeoff() -> None:
         | {"rewards": "bernoulli", "means": [0.1, 0.3, 0.5, 0.6, 0.7]},
         "forcing_balance, 1,000,000 steps": force | {"steps": 1_000_000},
         "forcing_balance, 64 synthetic arms": force | synthetic,
-        "all seven at three w, counted once": {"w": [0.3, 0.6, 0.9]},
+        "the default set at three w, counted once": {"w": [0.3, 0.6, 0.9]},
     }
     rows = []
     for name, keys in cases.items():
@@ -144,6 +144,7 @@ def replay() -> None:
         (3300, 720, 100, ["pooled_cmab"]),
         (33_000, 720, 10, PAPER),
         (10_000, 5000, 1, PAPER),
+        (10_000, 5000, 100, ["pooled_cmab"]),
     ):
         with tempfile.TemporaryDirectory() as folder:
             synthetic_table(tasks, workers, answers=8).to_csv(

@@ -16,7 +16,7 @@ from bandits_jax.learners.boxes import shape_count
 from bandits_jax.learners.local import IN_BOUNDS, context_of, coordinates
 from bandits_jax.learners.pooled.diagonal import Diagonal
 
-USUAL_GRIDS, MOST_GRIDS = 200, 2500
+USUAL_GRIDS, MOST_GRIDS = 100, 2500
 Side = tuple[int, int]
 """A coordinate, and the number of parts that it is cut into."""
 
