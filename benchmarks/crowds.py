@@ -82,6 +82,25 @@ def forecasts(rng: Rng, tasks: int, workers: int, answers: int) -> pd.DataFrame:
     return pd.DataFrame(columns | {"reward": happened[task]})
 
 
+def rare_event(rng: Rng, tasks: int, rate: float = 0.08, lead: float = 1.2) -> pd.DataFrame:
+    """Five calibrated forecasters: one of skill `lead`, and four weak ones who err alike."""
+    happened, skill = (rng.random(tasks) < rate).astype(int), np.array([lead, *[0.4] * 4])
+    noise = rng.normal(size=(tasks, 5))
+    noise[:, 1:] = 0.8 * rng.normal(size=(tasks, 1)) + 0.6 * noise[:, 1:]
+    odds = 2 * skill * ((2 * happened[:, None] - 1) * skill + noise) + special.logit(rate)
+    task, worker = np.indices(odds.shape).reshape(2, -1)
+    columns = {"task": task, "worker": worker, "value": special.expit(odds).ravel().round(3)}
+    return pd.DataFrame(columns | {"reward": happened[task]})
+
+
+def drifting(rng: Rng, tasks: int, before: float = 0.98, after: float = 0.33) -> pd.DataFrame:
+    """One worker's accuracy changes halfway through the tasks, while four others stay at 0.65."""
+    gold, (task, worker) = rng.integers(3, size=tasks), np.indices((tasks, 5)).reshape(2, -1)
+    accuracy = np.where(worker, 0.65, np.where(task < tasks / 2, before, after))
+    error = (rng.random(len(task)) > accuracy) * rng.integers(1, 3, len(task))
+    return _table(task, worker, (gold[task] + error) % 3, gold)
+
+
 def values(rng: Rng, tasks: int, workers: int, answers: int, arms: int) -> pd.DataFrame:
     """Noisy and biased estimates of every arm's reward."""
     reward, (task, worker) = rng.random((tasks, arms)), _asked(rng, tasks, workers, answers)

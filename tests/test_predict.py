@@ -116,6 +116,48 @@ def test_neither_an_input_nor_a_users_file_is_replaced(small, tmp_path):
     assert path.read_bytes() == other.read_bytes()
 
 
+def test_only_the_same_table_replaces_its_predictions(small, tmp_path):
+    table, other, out = tmp_path / "t.csv", tmp_path / "u.csv", tmp_path / "out"
+    small = small.assign(gold=None, second=small.label)
+    for rows in (small[small.task < 50], small):
+        rows.to_csv(table)
+        report(PredictSettings(table=table), out)
+    saved = pd.read_csv(out / "predictions.csv")
+    assert len(saved) == 60
+    small.to_csv(other)
+    small.assign(task=small.task + 10).to_csv(table)
+    for keys, message in (
+        ({"table": other}, r"t\.csv"),
+        ({"table": table, "label": "second"}, "label=label"),
+        ({"table": table}, "10 tasks that are gone"),
+    ):
+        with pytest.raises(bj.StorageError, match=message):
+            report(PredictSettings(**keys), out)
+    pd.testing.assert_frame_equal(pd.read_csv(out / "predictions.csv"), saved)
+    (out / "predictions.csv").unlink()
+    assert "Answered 60 tasks" in report(PredictSettings(table=other), out)
+
+
+@pytest.mark.parametrize(
+    ("code", "tasks", "answered_too"),
+    [("NA", 30, False), ("n/a", 1, False), ("unchecked", 30, False), ("NA", 30, True)],
+)
+def test_gold_that_may_mean_none_is_refused(small, code, tasks, answered_too):
+    table = small.astype({"gold": object, "label": object})
+    table.loc[table.task >= 60 - tasks, "gold"] = code
+    if answered_too:
+        table.loc[::7, "label"] = code
+    with pytest.raises(bj.InputError, match=f"for {tasks} tasks.*missing=.*{code}"):
+        bj.predict(table)
+    assert len(bj.predict(table, missing=[code])) == 35
+
+
+def test_a_real_class_may_be_called_na_or_be_rare_and_unnamed():
+    places = ["NA", "EU"] * 10
+    table = pd.DataFrame({"ann": places, "bob": places, "gold": ["AS", *places[1:18], None, None]})
+    assert bj.predict(table, workers=["ann", "bob"]).answer.tolist() == ["NA", "EU"]
+
+
 def test_a_table_past_the_limit_is_refused():
     table = pd.DataFrame({"task": range(11_000), "worker": "w", "label": np.arange(11_000) % 1000})
     with pytest.raises(bj.InputError, match="the limit is 50,000,000"):
@@ -169,6 +211,36 @@ def test_it_learns_where_each_expert_is_right(keys):
     table.loc[100:, "gold"] = None
     found = bj.predict(table, workers=["a", "b"], **keys)
     assert (found.answer == gold[found.task - 1]).mean() > 0.93
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keys", [{"order_by": "task"}, {"context": "topic"}])
+@pytest.mark.parametrize("share", [1 / 3, 0.49])
+def test_gold_from_elsewhere_does_not_vouch_for_an_expert_who_has_changed(keys, share):
+    for seed in range(3):
+        table = crowds.drifting(np.random.default_rng(seed), 900)
+        table["topic"] = "t" + (table.task // 150).astype(str)
+        found, vote = answered(table, share, **keys), pd.crosstab(table.task, table.label)
+        voted = (vote.idxmax(axis=1) == table.groupby("task").gold.first())[found.task]
+        assert found.right.mean() > voted.mean() - 0.02 and found.attrs["unchecked_tasks"] >= 450
+        assert found.probability.mean() < found.right.mean() + 0.05
+
+
+@pytest.mark.slow
+def test_early_gold_still_counts_where_nothing_has_changed():
+    table = crowds.models(np.random.default_rng(0), 900, 7, 5)
+    found = answered(table, 1 / 3, order_by="task")
+    assert found.right.mean() > answered(table, 1 / 3).right.mean() - 0.02
+
+
+@pytest.mark.slow
+def test_a_rare_event_follows_its_one_good_forecaster():
+    for seed in range(6):
+        table = crowds.rare_event(np.random.default_rng(seed), 1500)
+        found = answered(table, 0.1)
+        best = table[table.worker == 0].set_index("task").loc[found.task]
+        assert found.right.mean() > ((best.value > 0.5) == best.reward).mean() - 0.015
+        assert found.answer[best.value.to_numpy() > 0.9].mean() > 0.8
 
 
 @pytest.mark.slow

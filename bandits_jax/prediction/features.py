@@ -37,6 +37,17 @@ def of_ranks(beliefs: Scores) -> Features:
     return scores(1.0, beliefs @ apart, beliefs @ apart**2, np.broadcast_to(ranks, beliefs.shape))
 
 
+def of_departures(apart: Cells, shape: tuple[int, int]) -> Features:
+    """Each expert's log odds less the pooled ones, so that a weight of 1 follows that expert.
+
+    Agreement takes a lone good forecaster for noise, and a rare event gives little gold to say so.
+    """
+    task, expert, arm, value = apart
+    answers = np.bincount(task)[task] / shape[1]
+    entries = value / np.sqrt(answers), (task * shape[1] + arm, expert)
+    return Features(sparse.csr_array(entries, (shape[0] * shape[1], expert.max() + 1)), 0.7)
+
+
 def of_answers(
     records: Records, votes: Cells, advice: Cells, regions: Int[np.ndarray, "columns tasks"]
 ) -> list[Features]:

@@ -1,5 +1,7 @@
 """The chance of each answer: what agreement says, corrected by a regression on the gold."""
 
+from functools import cached_property
+
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import special
@@ -8,7 +10,8 @@ from bandits_jax.prediction import features
 from bandits_jax.prediction.confusion import Confusions
 from bandits_jax.prediction.consensus import consensus
 from bandits_jax.prediction.groups import Scores, numbered, per_task
-from bandits_jax.prediction.regression import regress
+from bandits_jax.prediction.reach import out_of_reach
+from bandits_jax.prediction.regression import Features, regress
 from bandits_jax.tables.records import Cells, Records, best_arms
 
 BINS = 5
@@ -26,16 +29,30 @@ class Model:
         self.regions = np.array([_regions(*column) for column in columns], int).reshape(
             -1, shape[0]
         )
+        self.places = (records.context * np.equal(records.categories, 0)).T
         self.seed = seed
         self.vote = per_task(cells._replace(value=cells.value - records.unnamed_advice), shape)
-        votes, advice, self.pooled = (
-            (cells, cells, None) if records.kind == "labels" else _pooled(records)
+        votes, advice, self.pooled, departures = (
+            (cells, cells, None, []) if records.kind == "labels" else _pooled(records)
         )
         self.confusions = Confusions(votes, shape, self.regions)
-        self.features = features.of_answers(records, votes, advice, self.regions)
+        self.features = features.of_answers(records, votes, advice, self.regions) + departures
 
     def chances(self, best: Bool[np.ndarray, "tasks arms"]) -> Scores:
         """`best` marks the right arms of the tasks whose gold is shown."""
+        fitted, alone = self._fitted(best), self.unchecked(best)[:, None]
+        return fitted + alone * (self._without_gold - fitted) if alone.any() else fitted
+
+    def unchecked(self, best: Bool[np.ndarray, "tasks arms"]) -> Float[np.ndarray, " tasks"]:
+        """The share of each answer that rests on agreement alone, as the gold lies elsewhere."""
+        votes, known = self.confusions.votes, best.any(1)
+        return out_of_reach(votes, best.shape, self.regions, self.places, known)
+
+    @cached_property
+    def _without_gold(self) -> Scores:
+        return self._fitted(np.zeros(self.vote.shape, bool))
+
+    def _fitted(self, best: Bool[np.ndarray, "tasks arms"]) -> Scores:
         gold = (best / np.maximum(best.sum(1, keepdims=True), 1)).astype(np.float32)
         rng = np.random.default_rng(self.seed)
         beliefs, arms = self.confusions.fit(gold, rng), gold.shape[1]
@@ -64,8 +81,9 @@ def _regions(coordinate: Float[np.ndarray, " tasks"], categories: int) -> Int[np
     return numbered(coordinate if few else (coordinate * BINS).astype(int))
 
 
-def _pooled(records: Records) -> tuple[Cells, Cells, Scores | None]:
-    """For values: each answer's best arms, its standardised advice, and the pooled log odds."""
+def _pooled(records: Records) -> tuple[Cells, Cells, Scores | None, list[Features]]:
+    """For values: each answer's best arms, its standardised advice, the pooled log odds, and
+    how forecasts depart from those."""
     cells, (tasks, arms) = records.cells, records.rewards.shape
     pairs, row = np.unique(cells.expert * tasks + cells.task, return_inverse=True)
     expert, task = np.divmod(pairs, tasks)
@@ -74,7 +92,7 @@ def _pooled(records: Records) -> tuple[Cells, Cells, Scores | None]:
     row, arm = np.nonzero(top := best_arms(advice))
     votes = Cells(task[row], expert[row], arm, 1 / top.sum(1)[row])
     if len(row) == len(pairs) and np.array_equal(advice, top):  # labels, written as values
-        return votes, votes, None
+        return votes, votes, None, []
 
     forecasts = records.kind == "forecasts"
     advice = np.log(advice.clip(0.01, 0.99)) if forecasts else advice
@@ -84,7 +102,9 @@ def _pooled(records: Records) -> tuple[Cells, Cells, Scores | None]:
         common *= np.pi / np.sqrt(6 * (doubt**2 + common.var() / 4) + 1e-12)
     row, arm = np.indices(advice.shape).reshape(2, -1)
     standard = Cells(task[row], expert[row], arm, advice.ravel() / (2 * advice.std() + 1e-9))
-    return votes, standard, common - common.max(1, keepdims=True)
+    apart = standard._replace(value=(advice - common[task]).ravel())
+    departures = [features.of_departures(apart, (tasks, arms))] if forecasts else []
+    return votes, standard, common - common.max(1, keepdims=True), departures
 
 
 def _selection(gold: Scores, beliefs: Scores) -> Float[np.ndarray, " arms"]:

@@ -9,8 +9,9 @@ import pandas as pd
 from bandits_jax.errors import InputError
 from bandits_jax.prediction import PredictSettings
 from bandits_jax.prediction.model import Model
+from bandits_jax.prediction.placeholders import require_real_gold
 from bandits_jax.prediction.validation import calibrated, cross_validate
-from bandits_jax.tables.answers import read_records
+from bandits_jax.tables.answers import Answers, read_records
 from bandits_jax.tables.originals import original_arms, original_tasks
 from bandits_jax.tables.records import Records, best_arms
 
@@ -27,7 +28,8 @@ def predict(table: str | PathLike[str] | pd.DataFrame, **settings: Any) -> pd.Da
     Returns:
         The columns `task`, `answer` and `probability`, the chance that the answer is right. Its
         `attrs` hold `gold_tasks`; the cross-validated `accuracy` on those, the `vote_accuracy`,
-        the `gain` between them, and each one's standard error, as in `gain_sem`; and
+        the `gain` between them, and each one's standard error, as in `gain_sem`;
+        `unchecked_tasks`, the number of answers that the gold does not reach; and
         `reading`, what was read and merged.
 
     Examples:
@@ -42,16 +44,20 @@ def predict(table: str | PathLike[str] | pd.DataFrame, **settings: Any) -> pd.Da
     """
     frame = table if isinstance(table, pd.DataFrame) else None
     source = table if frame is None else "DataFrame"
-    return predictions(PredictSettings.parse(settings | {"table": source}), frame)
+    keys = PredictSettings.parse(settings | {"table": source})
+    return predictions(read_records(keys, frame, every_task=True), keys, frame)
 
 
-def predictions(settings: PredictSettings, frame: pd.DataFrame | None = None) -> pd.DataFrame:
-    answers = read_records(settings, frame, every_task=True)
+def predictions(
+    answers: Answers, settings: PredictSettings, frame: pd.DataFrame | None = None
+) -> pd.DataFrame:
     records = answers.records if settings.order_by is None else _with_time(answers.records)
     _require_size(answers.layout.table.source, records)
+    require_real_gold(answers)
     model, best = Model(records, settings.root_seed), best_arms(records.rewards)
     chances, trials = model.chances(best), cross_validate(model, best)
-    probability = calibrated(chances.max(1), trials, best)
+    unchecked = model.unchecked(best)
+    probability = calibrated(chances.max(1), trials, best, unchecked)
     tasks = original_tasks(answers, frame)
     arms = pd.Series(original_arms(answers, settings, frame))
     found = tasks[["task"]].assign(answer=arms[chances.argmax(1)].array, probability=probability)
@@ -61,6 +67,7 @@ def predictions(settings: PredictSettings, frame: pd.DataFrame | None = None) ->
     scores["gain"] = trials.right - trials.vote
     found.attrs = {
         "gold_tasks": len(trials),
+        "unchecked_tasks": int((unchecked[~records.known] > 0.5).sum()),
         **{name: float(x.mean()) for name, x in scores.items()},
         **{f"{name}_sem": float(x.sem()) for name, x in scores.items()},
         "reading": "\n".join(answers.notes),

@@ -31,12 +31,15 @@ def cross_validate(model: Model, best: Bool[np.ndarray, "tasks arms"]) -> pd.Dat
 
 
 def calibrated(
-    chances: Float[np.ndarray, " tasks"], trials: pd.DataFrame, best: Bool[np.ndarray, "tasks arms"]
+    chances: Float[np.ndarray, " tasks"],
+    trials: pd.DataFrame,
+    best: Bool[np.ndarray, "tasks arms"],
+    unchecked: Float[np.ndarray, " tasks"],
 ) -> Float[np.ndarray, " tasks"]:
     """Shift the log odds of doing better than a guess, by as much as the trials support."""
     arms, tied = best.shape[1], best.sum() / len(trials) if len(trials) else 1
 
-    def shifted(chances: np.ndarray, shift: float) -> np.ndarray:
+    def shifted(chances: np.ndarray, shift: float | np.ndarray) -> np.ndarray:
         chances = 1 - (1 - chances.clip(max=1)) ** tied  # any of several best arms is right
         lead = ((arms * chances - 1) / (arms - 1)).clip(1e-12, 1 - 1e-6)
         return (1 + (arms - 1) * special.expit(special.logit(lead) + shift)) / arms
@@ -46,4 +49,4 @@ def calibrated(
         seen = np.where(trials.right, stated, 1 - stated)
         return (shift / USUAL_SHIFT) ** 2 / 2 - np.log(seen).sum()
 
-    return shifted(chances, optimize.minimize_scalar(loss, bounds=(-5, 5)).x)
+    return shifted(chances, (1 - unchecked) * optimize.minimize_scalar(loss, bounds=(-5, 5)).x)
