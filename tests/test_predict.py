@@ -257,4 +257,4 @@ def test_the_command_writes_what_the_function_returns(small, tmp_path):
     command = [sys.executable, "-m", "bandits_jax", "predict", "table=t.xlsx", "out=x"]
     printed, expected = subprocess.check_output(command, cwd=tmp_path, text=True), bj.predict(small)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "x" / "predictions.csv"), expected)
-    assert f"vote      {expected.attrs['vote_accuracy']:.3f}" in printed
+    assert f"vote      {expected.attrs['vote_accuracy']:.2f} ± " in printed

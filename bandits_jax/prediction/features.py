@@ -43,9 +43,8 @@ def of_departures(apart: Cells, shape: tuple[int, int]) -> Features:
     Agreement takes a lone good forecaster for noise, and a rare event gives little gold to say so.
     """
     task, expert, arm, value = apart
-    answers = np.bincount(task)[task] / shape[1]
-    entries = value / np.sqrt(answers), (task * shape[1] + arm, expert)
-    return Features(sparse.csr_array(entries, (shape[0] * shape[1], expert.max() + 1)), 0.7)
+    experts, entries = expert.max() + 1, (value, (task * shape[1] + arm, expert))
+    return Features(sparse.csr_array(entries, (shape[0] * shape[1], experts)), 1.3 / experts**0.5)
 
 
 def of_answers(
