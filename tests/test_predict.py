@@ -235,12 +235,14 @@ def test_early_gold_still_counts_where_nothing_has_changed():
 
 @pytest.mark.slow
 def test_a_rare_event_follows_its_one_good_forecaster():
+    followed = []
     for seed in range(6):
         table = crowds.rare_event(np.random.default_rng(seed), 1500)
         found = answered(table, 0.1)
         best = table[table.worker == 0].set_index("task").loc[found.task]
         assert found.right.mean() > ((best.value > 0.5) == best.reward).mean() - 0.015
-        assert found.answer[best.value.to_numpy() > 0.9].mean() > 0.8
+        followed.extend(found.answer[best.value.to_numpy() > 0.9])
+    assert np.mean(followed) > 0.9
 
 
 @pytest.mark.slow
