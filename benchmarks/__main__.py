@@ -19,6 +19,7 @@ SUITES: dict[str, Callable[..., None]] = {
         suites.tradeoff,
         suites.replay,
         interfaces.commands,
+        interfaces.long_job,
         interfaces.kernels,
         suites.limits,
     )

@@ -35,8 +35,11 @@ def commands() -> None:
             cold, warm = (_command_seconds(folder, words, repeats) for repeats in (1, 2))
             library = isolated(_library_seconds, folder, command, keys)
             rows.append({"command": words, "cold s": cold, "warm s": warm, "library s": library})
-        show("Whole commands", rows)
+    show("Whole commands", rows)
 
+
+def long_job() -> None:
+    with tempfile.TemporaryDirectory() as folder:
         before = isolated(_chunk_seeds_per_s)
         seeds = int(LONG_JOB_SECONDS * before)
         _command_seconds(folder, "cdm seeds=1000", 1)  # compiles the same chunk

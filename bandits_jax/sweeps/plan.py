@@ -8,7 +8,7 @@ from bandits_jax.sweeps.job import Job
 from bandits_jax.sweeps.machine import MEMORY_SHARE, Machine, require_memory
 
 # A CPU is fastest while its batch stays in cache.
-CPU_BATCH_BYTES = 16e6
+CPU_BATCH_BYTES = 20e6
 CPU_BATCH_SEEDS = 64
 LANE_BATCH_BYTES = 64e6  # worth leaving the cache for, to put a seed in every lane of a vector
 # A GPU is full with the larger number of runs, and takes no less time for fewer than the smaller.
