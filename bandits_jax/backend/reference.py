@@ -5,9 +5,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.extend.core import JaxprEqn
+from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Int
 
 from bandits_jax.backend.forms import Leaves, Operation, operation_p
@@ -37,6 +39,11 @@ def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array)
     groups = len(range(0, length, period or length))
     size = len(range(0, length, groups))
 
+    # One row for all outputs is one write, and so on a GPU one launch.
+    kinds = step.result_types[len(state) :]
+    packed = len(kinds) > 1 and len({x.dtype for x in kinds}) == 1
+    unravel = ravel_pytree([jnp.zeros(x.shape, x.dtype) for x in kinds])[1]
+
     def advance(due: bool, state: Leaves, index: Int[Array, ""]) -> tuple[Leaves, Leaves]:
         def rule(equation: JaxprEqn, operands: list[Any]) -> Any:
             if _period(equation):
@@ -46,6 +53,7 @@ def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array)
         row = [lax.dynamic_index_in_dim(x, index, keepdims=False) for x in drawn]
         results = replay(step.jaxpr, [*constants, *state, *row], rule)
         after, outputs = results[: len(state)], results[len(state) :]
+        outputs = [ravel_pytree(outputs)[0]] if packed else outputs
         if whole and groups * size == length:
             return after, outputs
         select: Any = functools.partial(jnp.where, index < count)
@@ -58,9 +66,11 @@ def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array)
 
     if period is None:
         state, outputs = lax.scan(functools.partial(advance, False), state, jnp.arange(length))
-        return [*state, *outputs]
-    state, outputs = lax.scan(play_group, state, jnp.arange(groups * size).reshape(groups, size))
-    return [*state, *(x.reshape(-1, *x.shape[2:])[:length] for x in outputs)]
+    else:
+        indices = jnp.arange(groups * size).reshape(groups, size)
+        state, outputs = lax.scan(play_group, state, indices)
+        outputs = [x.reshape(-1, *x.shape[2:])[:length] for x in outputs]
+    return [*state, *(jax.vmap(unravel)(outputs[0]) if packed else outputs)]
 
 
 def _period(equation: JaxprEqn) -> int | None:
