@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.worlds.perlin import kernel_ridge, kernel_ucb
+from bandits_jax.worlds.perlin import disjoint_ucb, kernel_ridge, kernel_ucb
 from bandits_jax.worlds.perlin.kernel_ridge import Kernel
 from tests import oracle
 
@@ -71,7 +71,7 @@ def test_the_sample_cap_binds_for_under_one_arm_in_a_thousand(arms, experts):
 def test_the_disjoint_expert_pulls_the_most_promising_context():
     key = jax.random.key(4)
     landscape = bj.sample_bandit(key, 1)
-    expert = jax.jit(kernel_ucb.train_disjoint_expert, static_argnums=(2, 3))(
+    expert = jax.jit(disjoint_ucb.train_disjoint_expert, static_argnums=(2, 3))(
         key, landscape, 3, 30, bj.Training()
     )
     _, context_key, reward_key = jax.random.split(key, 3)

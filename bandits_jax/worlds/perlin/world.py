@@ -15,7 +15,7 @@ from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Problem, Round
 from bandits_jax.core.world import StagedWorld, Step
 from bandits_jax.errors import require, require_shape
-from bandits_jax.worlds.perlin import bias, kernel_ridge, kernel_ucb
+from bandits_jax.worlds.perlin import bias, disjoint_ucb, kernel_ridge, kernel_ucb
 from bandits_jax.worlds.perlin.design import Design
 from bandits_jax.worlds.perlin.landscape import Bandit, arm_values, sample_bandit, shared_form
 
@@ -139,7 +139,7 @@ class Perlin(Design, StagedWorld):
 
         def by_ucb(pair: tuple[PRNGKeyArray, Bandit]) -> kernel_ridge.Expert:
             if self._disjoint:
-                return kernel_ucb.train_disjoint_expert(*pair, self.arms, samples, training)
+                return disjoint_ucb.train_disjoint_expert(*pair, self.arms, samples, training)
             return kernel_ucb.train_expert(*pair, samples, training)
 
         return lax.map(by_ucb, (keys, biased), batch_size=self.experts_at_once)
