@@ -43,9 +43,9 @@ def drifting() -> list[Case]:
 
 
 def localized() -> list[Case]:
-    grids = [(1, 2), (4, 4), (16, 2), (64, 2), (16, 8), (4, 16), (16, 16), (4, 64)]
+    grids = [(1, 2), (4, 4), (64, 2), (16, 8), (4, 16)]
     return [
-        (bj.Localized(experts=n, regions=regions, dimensions=g), IN_SPACE, 8 if g > 16 else 24)
+        (bj.Localized(experts=n, regions=regions, dimensions=g), IN_SPACE, 24)
         for n, (regions, g) in itertools.product((4, 32), grids)
     ]
 

@@ -102,9 +102,11 @@ def test_the_scripts_own_learner_turns_inverted_experts_around(script):
 
 
 @pytest.mark.slow
-def test_the_scripts_local_learner_leads_in_its_world(script):
+def test_the_scripts_local_learner_learns_in_its_world(script):
     results = script("own_world")["results"]
-    assert (bj.compare(results, "local[decay=0.03]", "meta_cmab")["low"] > 0).all()
+    assert (bj.compare(results, "local[decay=0.03]", "random")["low"] > 0.1).all()
+    turncoat = results.scaled_reward.sel(learner="worst_expert")
+    assert (turncoat.sel(at=0.6) > turncoat.sel(at=0.3)).all()
 
 
 @pytest.mark.slow

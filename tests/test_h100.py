@@ -10,6 +10,7 @@ import pytest
 import bandits_jax as bj
 from bandits_jax import catalog
 from bandits_jax.benchmark.timing import PAPER, isolated
+from bandits_jax.worlds.perlin import kernel_ucb
 from benchmarks.h100 import compile_for_h100
 from scripts.own_learner import Perceptron
 from scripts.synthetic_table import synthetic_table
@@ -74,8 +75,9 @@ def test_cdm_never_waits_and_keeps_its_precision(learners, keys, in_kernel):
 def test_kernel_ucb_waits_only_to_size_an_arms_samples():
     text = compiled("cdm", PAPER, expert_model="kernel_ucb", deltas=0.25)
     assert KERNEL in text and not coarse_products(text) and largest_array(text) < 2**31
-    # Its branches choose among the padded sizes; a branch in a step would have two.
-    assert all(re.search(r"branch_computations=\{[^,}]+,[^,}]+,", x) for x in waits(text))
+    # A loop over the arms of each padded size, for the posteriors and for half the sizes' weights.
+    sizes = kernel_ucb._sizes(kernel_ucb.sample_cap(4, 100))
+    assert len(waits(text)) == len(sizes) + len(sizes[::2])
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from jax.extend.core import Literal
 
+from bandits_jax.backend.forms import Forms, written_out
+
 Axes = frozenset[str]
 
 
@@ -58,6 +60,8 @@ def _work(equation: Any) -> float:
 
 
 def _bodies(equation: Any) -> Iterator[Any]:
+    if isinstance(operation := equation.params.get("operation"), Forms):
+        yield written_out(operation, "reference", tuple(x.aval for x in equation.invars))
     for value in equation.params.values():
         yield from (
             x for x in (value if isinstance(value, tuple) else [value]) if hasattr(x, "eqns")

@@ -134,11 +134,12 @@ def _trained(
 ) -> Float[Array, "2 steps"]:
     """The arm that each step pulled, and its sample's weight in that arm's regression."""
     kernel, (steps, arms) = Kernel(*constants), outcomes.shape
-    cap, block = sample_cap(arms, steps // arms), min(BLOCK, steps)
+    cap = sample_cap(arms, steps // arms)
+    block = max(size for size in range(1, BLOCK + 1) if steps % size == 0)
     sizes = _sizes(cap)
 
     def train_block(turn: Int[Array, ""], carry: tuple[History, Posteriors]) -> Any:
-        first = jnp.minimum(turn * block, steps - block)  # the last overlaps the one before it
+        first = turn * block
         points = lax.dynamic_slice_in_dim(contexts, first, block)
         prior = kernel.between(points, points)
 
@@ -150,14 +151,14 @@ def _trained(
             return _observe(kernel, *carry, prior[t], arm, outcomes[step, arm], step, t)
 
         posteriors = _posteriors_at(kernel, contexts, points, sizes, *carry)
-        return lax.fori_loop(turn * block - first, block, pull, (carry[0], posteriors))
+        return lax.fori_loop(0, block, pull, (carry[0], posteriors))
 
     by_arm, in_block = jnp.zeros((arms, sizes[-1])), jnp.zeros((arms, block))
     history = History(
         jnp.zeros(arms, int), by_arm.astype(int), by_arm, jnp.zeros((steps, sizes[-1]))
     )
     start = history, Posteriors(jnp.zeros((arms, sizes[-1], block)), in_block, in_block)
-    history, _ = lax.fori_loop(0, math.ceil(steps / block), train_block, start)
+    history, _ = lax.fori_loop(0, steps // block, train_block, start)
 
     def add_dual(size: int, arm: Int[Array, ""], dual: Array) -> Float[Array, "arms room"]:
         solved = solve_lower(history.factor(arm, size), history.residuals[arm, :size, None], True)
