@@ -15,10 +15,7 @@ def score_table(
     jobs: Sequence[xr.Dataset], settings: Sequence[dict[str, Any]], metric: str
 ) -> pd.DataFrame:
     """The summaries' rows for `metric`, led by their job's `settings` and indexed by its place."""
-    tables = [
-        summarize(job, own).query("metric == @metric")
-        for job, own in zip(jobs, settings, strict=True)
-    ]
+    tables = [x[x.metric == metric] for x in map(summarize, jobs, settings)]
     return pd.concat(tables, keys=range(len(tables))).droplevel(1)
 
 
