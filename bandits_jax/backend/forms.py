@@ -105,7 +105,7 @@ class Forms(Operation):
     functions: Mapping[str, Callable[..., Leaves]]
 
     def form(self, backend: str) -> Callable[..., Leaves]:
-        names = backend, FALLBACKS.get(backend), "reference"
+        names = backend, FALLBACKS.get(backend, backend), "reference"
         return next(self.functions[name] for name in names if name in self.functions)
 
     def mapped(

@@ -48,7 +48,7 @@ def typed_arms(answers: Answers, keys: TableKeys, frame: pd.DataFrame | None) ->
     """Arms that equal the user's own values. A file's are text unless all are numbers or truths."""
     typed = list(map(_typed, answers.arms))
     if any(isinstance(x, str) for x in typed) or len(set(typed)) < len(typed):
-        uniform = answers.arms
+        uniform: list[Any] = answers.arms
     else:
         uniform = typed
     if frame is None:

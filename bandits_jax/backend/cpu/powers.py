@@ -1,6 +1,5 @@
 """Powers from a float32's own bits. XLA's spend half their time on cases that cannot arise."""
 
-import functools
 import math
 
 import jax.numpy as jnp
@@ -18,8 +17,10 @@ def decay(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
         return jnp.exp(-x)
     power = jnp.maximum(-x / math.log(2), 2 - BIAS)
     whole = jnp.round(power)
-    part = functools.reduce(lambda so_far, c: so_far * (power - whole) + c, TWO_TO_THE)
-    bits = jnp.asarray(part).view(jnp.int32) + (whole.astype(jnp.int32) << FRACTION_BITS)
+    part = jnp.full_like(x, TWO_TO_THE[0])
+    for coefficient in TWO_TO_THE[1:]:
+        part = part * (power - whole) + coefficient
+    bits = part.view(jnp.int32) + (whole.astype(jnp.int32) << FRACTION_BITS)
     return bits.view(jnp.float32)
 
 
