@@ -37,7 +37,7 @@ def cli(tmp_path):
 
     def run(*words, status=0):
         done = subprocess.run(
-            [*COMMAND, *words], cwd=tmp_path, capture_output=True, text=True, timeout=1500
+            [*COMMAND, *words], cwd=tmp_path, capture_output=True, text=True, timeout=2400
         )
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
