@@ -101,3 +101,19 @@ def test_a_kernel_says_why_it_takes_no_list(learner, message):
     problem, tasks = bj.Problem(3, 2, 4), bj.Tasks(np.ones((4, 2, 3)), np.ones((4, 3)))
     with pytest.raises(bj.InputError, match=message):
         bj.play_tasks(jax.random.key(0), problem, {"x": learner}, tasks)
+
+
+def test_jit_never_runs_one_class_for_another_with_the_same_fields():
+    def adding(number):
+        class Adding(bj.WMV):
+            start: float = 0.0
+
+            def total(self):
+                return self.start + number
+
+        return Adding()
+
+    learners = [adding(number) for number in range(12)]
+    assert jax.tree.structure(learners[0]) != jax.tree.structure(learners[1])
+    total = jax.jit(lambda learner: learner.total())
+    assert [total(learner) for learner in learners] == list(range(12))

@@ -42,6 +42,26 @@ def _annotate_new_defaults(cls: Any) -> None:
             setattr(cls, name, field)
 
 
+def _register(cls: Any) -> None:
+    """Not by `register_dataclass`: JAX holds such trees equal whatever their class, so that `jit`
+    now and then runs one class's program for another."""
+    static = [f.name for f in dataclasses.fields(cls) if _is_static(f)]
+    traced = [f.name for f in dataclasses.fields(cls) if f.name not in static]
+    keys = [jax.tree_util.GetAttrKey(name) for name in traced]
+
+    def flatten(one: Any) -> tuple[list[Any], tuple[Any, ...]]:
+        return [getattr(one, x) for x in traced], tuple(getattr(one, x) for x in static)
+
+    def flatten_with_keys(one: Any) -> tuple[list[Any], tuple[Any, ...]]:
+        children, fixed = flatten(one)
+        return list(zip(keys, children, strict=True)), fixed
+
+    def unflatten(fixed: Any, children: Any) -> Any:
+        return cls(**dict(zip(static + traced, (*fixed, *children), strict=True)))
+
+    jax.tree_util.register_pytree_with_keys(cls, flatten_with_keys, unflatten, flatten)
+
+
 @dataclass_transform(frozen_default=True)
 class Algorithm:
     """A base whose subclasses become frozen dataclasses and pytrees.
@@ -52,10 +72,7 @@ class Algorithm:
 
     def __init_subclass__(cls) -> None:
         _annotate_new_defaults(cls)
-        fields = dataclasses.fields(dataclasses.dataclass(frozen=True)(cls))  # type: ignore[arg-type]
-        static = [f.name for f in fields if _is_static(f)]
-        traced = [f.name for f in fields if f.name not in static]
-        jax.tree_util.register_dataclass(cls, data_fields=traced, meta_fields=static)
+        _register(dataclasses.dataclass(frozen=True)(cls))
 
     def check(self, problem: Any) -> None:
         """Raise `InputError` for unusable hyperparameters. Sweeps call this outside `jit`."""
