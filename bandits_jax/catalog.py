@@ -8,6 +8,7 @@ import yaml
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries conf/ inside the package; a checkout has it alongside.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+PAPER_LEARNERS = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
 
 
 def read_conf(*parts: str) -> dict[str, Any]:

@@ -2,18 +2,28 @@
 
 import pkgutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from bandits_jax.settings import Keys
+
+
+class Request(NamedTuple):
+    """What the command line gives one job, beside its settings."""
+
+    folder: Path
+    learners: dict[str, Any]
+    """Their configs, by label."""
+    swept: dict[str, Any]
+    """This job's values of the keys that a multirun sweeps."""
 
 
 class Command(NamedTuple):
     summary: str
     keys: type[Keys]
     examples: tuple[str, ...]
-    run: Callable[..., str]
-    """From its settings and its folder, the printout. With the group `learners`, it is also given
-    their configs and the keys that a multirun sweeps."""
+    run: Callable[[Any, Request], str]
+    """From its settings and the rest of the request, the printout."""
     groups: tuple[str, ...] = ()
     """The folders of `conf/` that it chooses from."""
 

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from bandits_jax.errors import InputError, require
 
+MAX_ARMS = 1024
 MAX_STEPS = 10_000_000
 MAX_SEED = 2**31 - 1
 

@@ -8,7 +8,8 @@ from unittest import mock
 import jax
 from jax.experimental import topologies
 
-from bandits_jax.benchmark.timing import PAPER, SHAPES, plan_for_many
+from bandits_jax.benchmark.timing import SHAPES, plan_for_many
+from bandits_jax.catalog import PAPER_LEARNERS
 from bandits_jax.experiments import make_job
 from bandits_jax.sweeps.chunks import lower_chunk
 from bandits_jax.sweeps.machine import Machine
@@ -60,7 +61,7 @@ def compile_for_h100(
 
 
 def h100(folder: Path, backend: str = "auto") -> None:
-    cases = [(f"cdm_{k}_{n}", "cdm", PAPER, {"arms": k, "experts": n}) for k, n in SHAPES]
+    cases = [(f"cdm_{k}_{n}", "cdm", PAPER_LEARNERS, {"arms": k, "experts": n}) for k, n in SHAPES]
     folder.mkdir(parents=True, exist_ok=True)
     for name, experiment, learners, keys in [
         *cases,

@@ -8,7 +8,8 @@ import numpy as np
 
 from bandits_jax import catalog
 from bandits_jax.benchmark.agreement import world_rows
-from bandits_jax.benchmark.timing import PAPER, SHAPES, isolated, time_job
+from bandits_jax.benchmark.timing import SHAPES, isolated, time_job
+from bandits_jax.catalog import PAPER_LEARNERS
 from benchmarks import baselines
 from benchmarks.timing import best_seconds, show
 from scripts.synthetic_table import synthetic_table
@@ -29,7 +30,9 @@ OPTIONS: list[dict[str, Any]] = [
 
 
 def cdm(arms: int = 4, experts: int = 4, **keys: Any) -> dict[str, Any]:
-    timed = isolated(time_job, "cdm", arms=arms, experts=experts, **{"learners": PAPER} | keys)
+    timed = isolated(
+        time_job, "cdm", arms=arms, experts=experts, **{"learners": PAPER_LEARNERS} | keys
+    )
     runs = timed.seeds_per_s * np.size(keys.get("deltas", range(13)))
     return {"runs/s": runs, "compile s": timed.compile_s, "peak GB": timed.peak_gb}
 
@@ -139,11 +142,11 @@ def tradeoff() -> None:
 def replay() -> None:
     rows = []
     for tasks, workers, seeds, names in (
-        (3300, 720, 100, PAPER),
+        (3300, 720, 100, PAPER_LEARNERS),
         (3300, 720, 100, ["meta_cmab"]),
         (3300, 720, 100, ["pooled_cmab"]),
-        (33_000, 720, 10, PAPER),
-        (10_000, 5000, 1, PAPER),
+        (33_000, 720, 10, PAPER_LEARNERS),
+        (10_000, 5000, 1, PAPER_LEARNERS),
         (10_000, 5000, 100, ["pooled_cmab"]),
     ):
         with tempfile.TemporaryDirectory() as folder:

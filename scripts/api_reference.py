@@ -72,14 +72,23 @@ def members(cls):
                 yield f"- `{head}`: {' '.join(member.__doc__.split())}"
 
 
+def documented_bases(definition):
+    """The nearest ones that a reader can look up."""
+    for base in getattr(definition, "__bases__", ()):
+        if base.__name__ in bj.__all__ or base.__name__.endswith("Error"):
+            yield base
+        else:
+            yield from documented_bases(base)
+
+
 def entry(name):
     definition = getattr(bj, name)
     is_class = inspect.isclass(definition)
     head = name if is_class and issubclass(definition, Exception) else signature(name, definition)
     wrapped = textwrap.fill(head, 100, subsequent_indent="    ")
     blocks = [f"### `{name}`", f"```text\n{wrapped}\n```"] if head != name else [f"### `{name}`"]
-    bases = [x.__name__ for x in getattr(definition, "__bases__", ())]
-    if known := [f"`{x}`" for x in bases if x in bj.__all__ or x.endswith("Error")]:
+    bases = [x.__name__ for x in documented_bases(definition)]
+    if known := [f"`{x}`" for x in bases]:
         blocks.append(f"Extends {' and '.join(known)}.")
     blocks += markdown(definition.__doc__)
     if is_class and (lines := list(members(definition))):

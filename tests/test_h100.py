@@ -9,7 +9,8 @@ import pytest
 
 import bandits_jax as bj
 from bandits_jax import catalog
-from bandits_jax.benchmark.timing import PAPER, isolated
+from bandits_jax.benchmark.timing import isolated
+from bandits_jax.catalog import PAPER_LEARNERS
 from bandits_jax.worlds.perlin import kernel_ucb
 from benchmarks.h100 import compile_for_h100
 from scripts.own_learner import Perceptron
@@ -56,10 +57,14 @@ def largest_array(text):
         (LATER, {"world": "drifting", "backend": "auto"}, False),
         ([*WITH_CONTEXT, "pooled_cmab"], {"world": "localized", "backend": "auto"}, False),
         (None, {"world": "correlated"}, True),
-        (PAPER, {"arms": 32, "experts": 32, "formulation": "disjoint"}, True),
-        (PAPER, {"confidence": "hindsight", "confidence_noise": [0, 1], "keep_top": 0.5}, True),
+        (PAPER_LEARNERS, {"arms": 32, "experts": 32, "formulation": "disjoint"}, True),
         (
-            PAPER,
+            PAPER_LEARNERS,
+            {"confidence": "hindsight", "confidence_noise": [0, 1], "keep_top": 0.5},
+            True,
+        ),
+        (
+            PAPER_LEARNERS,
             {"configuration": "polarized", "advice": "probability", "linear_oracle": True},
             True,
         ),
@@ -73,7 +78,7 @@ def test_cdm_never_waits_and_keeps_its_precision(learners, keys, in_kernel):
 
 
 def test_kernel_ucb_waits_only_to_size_an_arms_samples():
-    text = compiled("cdm", PAPER, expert_model="kernel_ucb", deltas=0.25)
+    text = compiled("cdm", PAPER_LEARNERS, expert_model="kernel_ucb", deltas=0.25)
     assert KERNEL in text and not coarse_products(text) and largest_array(text) < 2**31
     # A loop over the arms of each padded size, for the posteriors and for half the sizes' weights.
     sizes = kernel_ucb._sizes(kernel_ucb.sample_cap(4, 100))

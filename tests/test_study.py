@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bandits_jax as bj
-from bandits_jax.allocation.step import step_draws
+from bandits_jax.allocation.step import draws_after
 
 MEANS, STDS = np.array([0.25, 0.5, 0.75]), np.array([0.5, 1.0, 0.25])
 SO_FAR = {"a": [1.0, 2, 4, 3, 9, 2], "b": [5.0, 5, 5, 5], "c": [4.0, 8, 6, 7, 5]}
@@ -54,7 +54,7 @@ def test_a_study_makes_the_simulators_allocations_and_intervals(learner, batch, 
     results = bj.run_tradeoff(
         [learner], seeds=1, first_seed=seed, curve_points=steps // batch, **own, **shared
     ).squeeze()
-    bits, _ = step_draws(jax.random.fold_in(jax.random.key(5), seed), jnp.arange(steps))
+    bits, _ = draws_after(jax.random.fold_in(jax.random.key(5), seed), jnp.arange(steps))
     arms = bj.BernoulliArms(MEANS) if stds is None else bj.GaussianArms(MEANS, STDS)
     noise = np.asarray(arms.noise(bits), float)
     # A draw belongs to a step, so the order within each group comes from the kernel.

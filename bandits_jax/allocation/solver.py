@@ -99,6 +99,10 @@ def optimal_allocation(means: Arms, stds: Arms, w: Scalar, lambda_min: Scalar | 
     return _optimum(means, stds, w, lambda_min)
 
 
+optimal_allocations = jax.jit(jax.vmap(optimal_allocation, (None, None, 0, None)))
+"""A row for each of several w."""
+
+
 def regret(
     allocation: Arms, best: Solution, means: Arms, stds: Arms, w: Scalar
 ) -> Float[Array, ""]:

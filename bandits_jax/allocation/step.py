@@ -143,7 +143,7 @@ def next_arm(
     return jnp.where(opening, due, arm), estimates._replace(level=jnp.where(opening, 0, level))
 
 
-def step_draws(
+def draws_after(
     key: PRNGKeyArray, done: Int[Array, " steps"]
 ) -> tuple[UInt32[Array, " steps"], Float[Array, " steps"]]:
     """For the steps that follow `done` others, each outcome's bits and each choice's draw."""

@@ -39,7 +39,6 @@ from bandits_jax.backend.operations import (
     sum_rows,
     whitened,
     with_part,
-    with_rows,
 )
 
 __all__ = [
@@ -75,5 +74,4 @@ __all__ = [
     "use_backend",
     "whitened",
     "with_part",
-    "with_rows",
 ]

@@ -112,14 +112,6 @@ def _(size: int, batched: list[bool], ends: Int[Array, "batch sizes"]) -> tuple[
     return _least_in_batch(ends.min(0)), False
 
 
-def with_part(array: Array, part: Any, *place: Any) -> Array:
-    """`array.at[place].set(part)`, as a slice written in place and not as a scatter."""
-    part = jnp.asarray(part, array.dtype)
-    start = [*place, *[0] * (array.ndim - len(place))]
-    part = part.reshape((1,) * (array.ndim - part.ndim) + part.shape)
-    return lax.dynamic_update_slice(array, part, start, allow_negative_indices=False)
-
-
 @functools.partial(by_device, cpu=sums.extremes)
 def extremes(x: Float[Array, "rows ..."]) -> Float[Array, " 2"]:
     """The least and the largest entry."""
@@ -171,24 +163,29 @@ def stored(x: Array) -> Array:
 
 
 @dataclasses.dataclass(frozen=True)
-class _WithRows(Operation):
+class _WithPart(Operation):
     """Under `vmap` JAX would make this a scatter, which a GPU does not do in place."""
 
-    axis: int = 0
+    maps: int = 0
 
     def form(self, backend: str) -> Callable[..., Leaves]:
-        return lambda x, rows, first: [lax.dynamic_update_slice_in_dim(x, rows, first, self.axis)]
+        def write(array: Array, part: Array, *place: Array) -> Leaves:
+            start = [*[0] * self.maps, *place, *[0] * (array.ndim - self.maps - len(place))]
+            return [lax.dynamic_update_slice(array, part, start, allow_negative_indices=False)]
+
+        return write
 
     def mapped(self, operands: Sequence[Array], axes: Sequence[Any]) -> tuple[Leaves, list[Any]]:
-        if axes[2] is not None:
+        if any(axis is not None for axis in axes[2:]):
             return Forms({"reference": self.form("reference")}).mapped(operands, axes)
         both = jax.vmap(lambda *x: x, tuple(axes[:2]))(*operands[:2])
-        return _WithRows(self.axis + 1)(*both, operands[2]), [0]
+        return _WithPart(self.maps + 1)(*both, *operands[2:]), [0]
 
 
-def with_rows(table: Array, rows: Array, first: Int[Array, ""]) -> Array:
-    """`table`, with `rows` in place of its own from `first` on."""
-    return _WithRows()(table, rows, first)[0]
+def with_part(array: Array, part: Any, *place: Int[Array, ""]) -> Array:
+    """`array`, with `part` written in place from the index `place` on."""
+    part = jnp.asarray(part, array.dtype)
+    return _WithPart()(array, jnp.expand_dims(part, range(array.ndim - part.ndim)), *place)[0]
 
 
 @functools.partial(by_device, cpu=arrays.one_by_one(arrays.cholesky))

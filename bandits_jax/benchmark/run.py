@@ -1,7 +1,6 @@
 """The `benchmark` command: the four shapes and ForcingBalance, each checked and then timed."""
 
 import logging
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -9,7 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from bandits_jax.benchmark import BenchmarkSettings, agreement
-from bandits_jax.benchmark.timing import PAPER, SHAPES, isolated, time_job
+from bandits_jax.benchmark.timing import SHAPES, isolated, time_job
+from bandits_jax.catalog import PAPER_LEARNERS
+from bandits_jax.command import Request
 from bandits_jax.errors import BanditsError
 from bandits_jax.results.ownership import claim, write_csv
 from bandits_jax.simulation.cdm import REFERENCE_ROWS
@@ -25,8 +26,9 @@ class Case(NamedTuple):
     reference: pd.DataFrame
 
 
-def benchmark(settings: BenchmarkSettings, folder: Path) -> str:
-    """Save the table in `folder`, and return it for printing."""
+def benchmark(settings: BenchmarkSettings, request: Request) -> str:
+    """Save the table, and return it for printing."""
+    folder = request.folder
     claim(folder, [RESULT_FILE])
     rows = []
     for case in cases():
@@ -46,12 +48,12 @@ def benchmark(settings: BenchmarkSettings, folder: Path) -> str:
 
 def cases() -> list[Case]:
     plain = agreement.cdm_rows().query("options == '' and configuration == 'homogeneous'")
-    plain = plain[plain.learner.isin([*PAPER, *REFERENCE_ROWS])]
+    plain = plain[plain.learner.isin([*PAPER_LEARNERS, *REFERENCE_ROWS])]
     shapes = [
         Case(
             f"cdm arms={arms} experts={experts}",
             "cdm",
-            {"learners": PAPER, "arms": arms, "experts": experts},
+            {"learners": PAPER_LEARNERS, "arms": arms, "experts": experts},
             plain[(plain.arms == arms) & (plain.experts == experts)],
         )
         for arms, experts in SHAPES

@@ -16,7 +16,6 @@ from bandits_jax.sweeps.plan import Plan, make_plan
 from bandits_jax.sweeps.runner import run_job
 from bandits_jax.sweeps.tuning import setup
 
-PAPER = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
 SHAPES = [(4, 4), (32, 4), (4, 32), (32, 32)]
 LEAST_SEEDS_CHECKED = 64
 

@@ -16,8 +16,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from bandits_jax.cli import crew
 from bandits_jax.cli.commands import COMMANDS, config_defaults
-from bandits_jax.command import Command
+from bandits_jax.command import Command, Request
 from bandits_jax.errors import BanditsError
+from bandits_jax.settings import DeviceSettings
 from bandits_jax.sweeps.interrupts import interruptible
 
 NAME_BYTES = 255  # the longest name that file systems take
@@ -47,7 +48,7 @@ def run_configured_job(command: str, config: DictConfig, swept_keys: list[str]) 
             interruptible(),
         ):
             crew.take_gpu(hydra.launcher.get("n_jobs", 1))
-            _run(COMMANDS[command], values, learners, folder, swept)
+            _run(COMMANDS[command], values, Request(folder, learners, swept))
     except BanditsError as error:
         if not swept:
             raise
@@ -83,13 +84,12 @@ def _log_to_stderr() -> None:
     log.setLevel(logging.INFO)
 
 
-def _run(command: Command, values: Any, learners: Any, folder: Path, swept: dict[str, Any]) -> None:
+def _run(command: Command, values: Any, request: Request) -> None:
     settings = command.keys.parse(values)
     # Imported only now, so that bad settings are refused before JAX loads.
     from bandits_jax.sweeps.tuning import setup
 
-    setup(getattr(settings, "memory_gb", None))
+    setup(settings.memory_gb if isinstance(settings, DeviceSettings) else None)
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # for a `_target_` in the user's own file
-    sweep = (learners, swept) if "learners" in command.groups else ()
-    print(command.run(settings, folder, *sweep), flush=True)
+    print(command.run(settings, request), flush=True)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from bandits_jax.backend import with_rows
+from bandits_jax.backend import with_part
 from bandits_jax.core.totals import Total
 
 
@@ -29,12 +29,12 @@ def add_to_bins(
     width: int,
 ) -> Total:
     if width == 1:
-        return Total(with_rows(sums.value, per_step, first), None)
+        return Total(with_part(sums.value, per_step, first), None)
     touched = first // width + jnp.arange(_bins_touched(len(per_step), width))
     member = (first + jnp.arange(len(per_step)))[None] // width == touched[:, None]
     added = jnp.tensordot(member.astype(float), per_step, 1, precision="highest")
     before = jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, touched[0], len(touched)), sums)
-    return jax.tree.map(lambda x, rows: with_rows(x, rows, touched[0]), sums, before.plus(added))
+    return jax.tree.map(lambda x, rows: with_part(x, rows, touched[0]), sums, before.plus(added))
 
 
 def _bins_touched(steps: int, width: int) -> int:

@@ -6,12 +6,17 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped, UInt32
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, Shaped, UInt32
 
 from bandits_jax.backend import elementwise, stored
 
 GAMMA_PROPOSALS = 3
 FEW_RANKS = 64  # up to here, comparing all pairs is quicker than sorting
+
+
+def run_key(root_seed: Int[ArrayLike, ""], seed: Int[ArrayLike, ""]) -> PRNGKeyArray:
+    """The key of one seed's run. Under `vmap`, other generators' draws depend on the batch."""
+    return jax.random.fold_in(jax.random.key(root_seed, impl="threefry2x32"), seed)
 
 
 def subkey(key: PRNGKeyArray, name: str) -> PRNGKeyArray:

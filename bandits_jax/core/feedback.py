@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from bandits_jax.backend import irregular_updates, with_rows
+from bandits_jax.backend import irregular_updates, with_part
 from bandits_jax.core.algorithm import Algorithm
 from bandits_jax.core.draws import keys_at, subkey
 from bandits_jax.errors import require
@@ -57,9 +57,7 @@ class Feedback(Algorithm):
         if not self.delay:
             return queue, entry
         newest, oldest = (lax.rem(x, self.delay + 1) for x in (step, step + 1))
-        queue = jax.tree.map(
-            lambda x, new: with_rows(x, jnp.asarray(new)[None], newest), queue, entry
-        )
+        queue = jax.tree.map(lambda x, new: with_part(x, new, newest), queue, entry)
         return queue, jax.tree.map(lambda x: lax.dynamic_index_in_dim(x, oldest, 0, False), queue)
 
     def if_told(

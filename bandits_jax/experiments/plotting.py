@@ -32,6 +32,8 @@ MOST_PANELS = 12
 
 
 Results = xr.Dataset | Sequence[xr.Dataset]
+Groups = dict[str, tuple[list[xr.Dataset], View]]
+"""By experiment, its jobs and what to show of them."""
 
 
 def plot(results: Results, **keys: Any) -> dict[str, Figure]:
@@ -50,8 +52,12 @@ def plot(results: Results, **keys: Any) -> dict[str, Figure]:
         >>> type(figure).__name__
         'Figure'
     """
-    settings, figures = PlotSettings.parse(keys), {}
-    groups = _by_experiment(results, settings)
+    settings = PlotSettings.parse(keys)
+    return _figures(_by_experiment(results, settings), settings.ylim)
+
+
+def _figures(groups: Groups, ylim: tuple[float, float] | None) -> dict[str, Figure]:
+    figures: dict[str, Figure] = {}
     for experiment, (jobs, view) in groups.items():
         panels, columns = panels_of(jobs)
         for name, (draw, shown, metric) in _drawings(experiment, panels, view).items():
@@ -61,8 +67,8 @@ def plot(results: Results, **keys: Any) -> dict[str, Figure]:
             for page, first in enumerate(range(0, len(titles), MOST_PANELS), 1):
                 part = {title: shown[title] for title in titles[first : first + MOST_PANELS]}
                 figure = draw(part, across, view)
-                if settings.ylim and metric == view.metric:
-                    _set_range(figure, *settings.ylim)
+                if ylim and metric == view.metric:
+                    _set_range(figure, *ylim)
                 figures[f"{name}_{page}" if len(titles) > MOST_PANELS else name] = figure
     if not all(moment_names(job) for jobs, _ in groups.values() for job in jobs):
         reason = f"to draw a selection of seeds over time, {KEEP_CURVES}"
@@ -86,7 +92,10 @@ def latex_table(results: Results, **keys: Any) -> str:
         >>> table.splitlines()[5].startswith(r"wmv & {\boldmath$1")
         True
     """
-    groups = _by_experiment(results, PlotSettings.parse(keys))
+    return _tables(_by_experiment(results, PlotSettings.parse(keys)))
+
+
+def _tables(groups: Groups) -> str:
     return "\n".join(paper_table(*group) for group in groups.values())
 
 
@@ -107,18 +116,21 @@ def plot_folder(folder: str | PathLike[str], **keys: Any) -> list[Path]:
     """Save the figures and one merged summary of everything under `folder`."""
     jobs, path = load_sweep(folder), Path(folder)
     target = (path.parent if path.is_file() else path) / "figures"
-    figures, summaries = plot(jobs, **keys), [target / "summary.csv", target / "summary.tex"]
+    settings = PlotSettings.parse(keys)
+    groups = _by_experiment(jobs, settings)
+    figures, summaries = (
+        _figures(groups, settings.ylim),
+        [target / "summary.csv", target / "summary.tex"],
+    )
     names = [f"{name}.{x}" for name in figures for x in FORMATS]
     claim(target, [*names, *(x.name for x in summaries)])
     written = [file for name, figure in figures.items() for file in save(figure, target / name)]
     write_csv(summaries[0], pd.concat(map(summarize, jobs, distinctions(jobs)), ignore_index=True))
-    write_report(summaries[1], latex_table(jobs, **keys).encode())
+    write_report(summaries[1], _tables(groups).encode())
     return [*written, *summaries]
 
 
-def _by_experiment(
-    results: Results, keys: PlotSettings
-) -> dict[str, tuple[list[xr.Dataset], View]]:
+def _by_experiment(results: Results, keys: PlotSettings) -> Groups:
     """The jobs that have the chosen metric and learners, with those learners alone."""
     jobs = [as_selected(job) for job in ([results] if isinstance(results, xr.Dataset) else results)]
     if not all("learner" in job.dims for job in jobs):
@@ -133,7 +145,7 @@ def _by_experiment(
     chosen = dict.fromkeys(
         x for name in keys.learners or labels for x in labels if name in names[x]
     )
-    groups: dict[str, tuple[list[xr.Dataset], View]] = {}
+    groups: Groups = {}
     for job in jobs:
         if own := [x for x in chosen if x in job.learner]:
             view = View(keys.metric or metrics(job)[0], keys.band, labels)

@@ -1,10 +1,10 @@
 """Running one experiment's job, then writing its tables and figures and making its printout."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 from bandits_jax import experiments
+from bandits_jax.command import Request
 from bandits_jax.experiments.plotting import job_figures
 from bandits_jax.figures.style import save
 from bandits_jax.results.ownership import claim, write_csv
@@ -14,10 +14,8 @@ from bandits_jax.sweeps.runner import run_job
 log = logging.getLogger(__name__)
 
 
-def run_and_report(
-    command: str, settings: Any, folder: Path, learners: Any, swept: dict[str, Any]
-) -> str:
-    experiment = experiments.named(command)
+def run_and_report(command: str, settings: Any, request: Request) -> str:
+    experiment, (folder, learners, swept) = experiments.named(command), request
     job = experiment.make_job(settings, learners)
     figures = [f"{name}.png" for name in ("figure", *experiment.figures)]
     claim(folder, ["summary.csv", *figures, *experiment.tables])

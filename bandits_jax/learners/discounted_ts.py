@@ -4,11 +4,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from bandits_jax.core.draws import BetaNoise, beta, beta_noise
-from bandits_jax.core.policies import first_best, greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.core.totals import Total
 from bandits_jax.errors import require
-from bandits_jax.learners.meta_mab import Counts
+from bandits_jax.learners.meta_mab import Counts, follow_best
 
 
 class DiscountedTS(Learner):
@@ -41,11 +40,8 @@ class DiscountedTS(Learner):
     def act(
         self, state: Counts, round: Round, noise: BetaNoise
     ) -> tuple[Float[Array, " arms"], Int[Array, ""]]:
-        draws = beta(
-            noise, 1 + round.gather(state.wins.value), 1 + round.gather(state.losses.value)
-        )
-        followed = first_best(jnp.where(round.present, draws, -1))
-        return greedy(round.advice[followed]), followed
+        wins, losses = (1 + round.gather(count.value) for count in state)
+        return follow_best(round, beta(noise, wins, losses))
 
     def update(
         self,
@@ -55,11 +51,8 @@ class DiscountedTS(Learner):
         arm: Int[Array, ""],
         reward: Float[Array, ""],
     ) -> Counts:
-        followed = jnp.arange(len(round.advice)) == memo
-        wins, losses = (count.plus(-self.decay * count.value) for count in state)
-        return Counts(
-            round.credit(wins, followed * reward), round.credit(losses, followed * (1 - reward))
-        )
+        faded = Counts._make(count.plus(-self.decay * count.value) for count in state)
+        return faded.after(round, memo, reward)
 
     def expert_weights(self, state: Counts, problem: Problem) -> Float[Array, " experts"]:
         """The posterior mean reward of following each expert."""

@@ -6,11 +6,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from bandits_jax.core.protocol import Learner, Problem, Round
-from bandits_jax.learners.exponential import NO_WEIGHT, Weights, adaptive_rate, mix
+from bandits_jax.core.protocol import Round
+from bandits_jax.learners.exponential import (
+    NO_WEIGHT,
+    ExponentialWeights,
+    Weights,
+    adaptive_rate,
+)
 
 
-class Exp4IX(Learner):
+class Exp4IX(ExponentialWeights):
     """EXP4 with implicit exploration: softmax weights over the experts' greedy policies.
 
     After the reward r of an arm of probability p, an expert whose policy gave that arm π loses
@@ -24,15 +29,6 @@ class Exp4IX(Learner):
         >>> [f"{p:.2f}" for p in learner.act(learner.init(problem), round, ())[0]]
         ['0.25', '0.75']
     """
-
-    def init(self, problem: Problem) -> Weights:
-        return Weights.equal(problem)
-
-    def act(
-        self, state: Weights, round: Round, noise: tuple
-    ) -> tuple[Float[Array, " arms"], Float[Array, " arms"]]:
-        probabilities = mix(round, round.gather(state.log.value)[:, None])
-        return probabilities, probabilities
 
     def update(
         self,
@@ -50,6 +46,3 @@ class Exp4IX(Learner):
         before = jnp.where(round.present, round.gather(state.log.value), NO_WEIGHT)
         refund = jax.nn.logsumexp(before) - jax.nn.logsumexp(before - losses)
         return Weights(round.credit(state.log, refund - losses), disagreement)
-
-    def expert_weights(self, state: Weights, problem: Problem) -> Float[Array, " experts"]:
-        return jax.nn.softmax(state.log.value)

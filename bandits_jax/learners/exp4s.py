@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from bandits_jax.core.protocol import Learner, Problem, Round
+from bandits_jax.core.protocol import Problem, Round
 from bandits_jax.errors import require
-from bandits_jax.learners.exponential import Weights, adaptive_rate, mix
+from bandits_jax.learners.exponential import ExponentialWeights, Weights, adaptive_rate
 
 
-class Exp4S(Learner):
+class Exp4S(ExponentialWeights):
     """Play Σ wᵢπᵢ over the greedy policies, with weights that are drawn back to uniform.
 
     A reward multiplies wᵢ by exp(η·πᵢ(a)(r - m)/(p(a) + γ)); after normalising, w ← (1 - μ)w + μ/N.
@@ -32,15 +32,6 @@ class Exp4S(Learner):
     def check(self, problem: Problem) -> None:
         require(0 <= self.decay <= 1, "decay", self.decay, "from 0 to 1")
 
-    def init(self, problem: Problem) -> Weights:
-        return Weights.equal(problem)
-
-    def act(
-        self, state: Weights, round: Round, noise: tuple
-    ) -> tuple[Float[Array, " arms"], Float[Array, " arms"]]:
-        probabilities = mix(round, round.gather(state.log.value)[:, None])
-        return probabilities, probabilities
-
     def update(
         self,
         state: Weights,
@@ -60,6 +51,3 @@ class Exp4S(Learner):
         total = jax.nn.logsumexp(log.value)
         shared = jnp.log((1 - decay) * jnp.exp(log.value - total) + decay / experts)
         return Weights(log.plus(jnp.where(decay > 0, shared - log.value, -total)), disagreement)
-
-    def expert_weights(self, state: Weights, problem: Problem) -> Float[Array, " experts"]:
-        return jax.nn.softmax(state.log.value)

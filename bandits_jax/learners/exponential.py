@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
 from bandits_jax.backend import sum_rows
-from bandits_jax.core.protocol import Problem, Round
+from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.core.totals import Total
 
 # Finite, so that the uniform policy is left when nobody is present.
@@ -19,11 +20,23 @@ class Weights(NamedTuple):
     disagreement: Total
     """1 + the running sum of Σₖ maxₙ policy, which sets the adaptive rate."""
 
-    @classmethod
-    def equal(cls, problem: Problem) -> "Weights":
-        return cls(
+
+class ExponentialWeights(Learner):
+    """Play the softmax-weighted mean of the experts' greedy policies. Subclasses give `update`."""
+
+    def init(self, problem: Problem) -> Weights:
+        return Weights(
             *(Total.of(x, problem.steps) for x in (jnp.zeros(problem.experts), jnp.ones(())))
         )
+
+    def act(
+        self, state: Weights, round: Round, noise: tuple
+    ) -> tuple[Float[Array, " arms"], Float[Array, " arms"]]:
+        probabilities = mix(round, round.gather(state.log.value)[:, None])
+        return probabilities, probabilities
+
+    def expert_weights(self, state: Weights, problem: Problem) -> Float[Array, " experts"]:
+        return jax.nn.softmax(state.log.value)
 
 
 def adaptive_rate(state: Weights, round: Round) -> tuple[Float[Array, ""], Total]:

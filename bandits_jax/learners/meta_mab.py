@@ -16,6 +16,22 @@ class Counts(NamedTuple):
     wins: Total
     losses: Total
 
+    def after(self, round: Round, row: Int[Array, ""], reward: Float[Array, ""]) -> "Counts":
+        followed = jnp.arange(len(round.advice)) == row
+        return Counts(
+            round.credit(self.wins, followed * reward),
+            round.credit(self.losses, followed * (1 - reward)),
+        )
+
+
+def follow_best(
+    round: Round, draws: Float[Array, " rows"]
+) -> tuple[Float[Array, " arms"], Int[Array, ""]]:
+    """The policy and the row of the expert who has the largest draw among those present."""
+    followed = first_best(jnp.where(round.present, draws, -1))
+    # With nobody present this is an absent row, whose policy is uniform.
+    return greedy(round.advice[followed]), followed
+
 
 class MetaMAB(Learner):
     """Follow the expert with the best draw from Beta(wins + M·c, losses + M·(1 - c)).
@@ -62,9 +78,7 @@ class MetaMAB(Learner):
             confidence = round.confidence.mean(1)
             wins = wins + self.confidence_weight * confidence
             losses = losses + self.confidence_weight * (1 - confidence)
-        followed = first_best(jnp.where(round.present, beta(noise, wins, losses), -1))
-        # With nobody present this is an absent row, whose policy is uniform.
-        return greedy(round.advice[followed]), followed
+        return follow_best(round, beta(noise, wins, losses))
 
     def update(
         self,
@@ -74,12 +88,7 @@ class MetaMAB(Learner):
         arm: Int[Array, ""],
         reward: Float[Array, ""],
     ) -> Counts:
-        round = self._panel(round)
-        followed = jnp.arange(len(round.advice)) == memo
-        return Counts(
-            round.credit(state.wins, followed * reward),
-            round.credit(state.losses, followed * (1 - reward)),
-        )
+        return state.after(self._panel(round), memo, reward)
 
     def expert_weights(self, state: Counts, problem: Problem) -> Float[Array, " experts"]:
         """The posterior mean reward of following each expert."""

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from bandits_jax.backend import matmul, sum_rows, with_rows
+from bandits_jax.backend import matmul, sum_rows, with_part
 from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.core.totals import Total
@@ -84,7 +84,7 @@ class NearestCMAB(Learner):
         features = features_of(round).in_full(feature_count(round.problem))[:, arm]
         row = jnp.append(features, reward - round.problem.reward_centre)
         return History(
-            with_rows(state.contexts, context_of(round)[None], state.known),
-            with_rows(state.rows, row[None], state.known),
+            with_part(state.contexts, context_of(round), state.known),
+            with_part(state.rows, row, state.known),
             state.known + 1,
         )

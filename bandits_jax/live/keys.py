@@ -1,8 +1,8 @@
 """The settings of a live learner."""
 
-import jax
 from jaxtyping import PRNGKeyArray
 
+from bandits_jax.core.draws import run_key
 from bandits_jax.errors import require
 from bandits_jax.settings import MAX_SEED, MAX_STEPS, Keys, key
 from bandits_jax.tables.panel import MAX_EXPERTS
@@ -27,7 +27,7 @@ class LiveKeys(Keys):
 
     def run_key(self) -> PRNGKeyArray:
         """That of the same seed of a sweep."""
-        return jax.random.fold_in(jax.random.key(self.root_seed, impl="threefry2x32"), self.seed)
+        return run_key(self.root_seed, self.seed)
 
     def check_combination(self) -> None:
         require(self.scale[0] < self.scale[1], "scale", self.scale, "(low, high), low first")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bandits_jax.errors import require
-from bandits_jax.tables.panel import MAX_ARMS
+from bandits_jax.settings import MAX_ARMS
 from bandits_jax.tables.spellings import arm_keys
 
 Name = str | bool | int | float

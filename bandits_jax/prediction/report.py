@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from bandits_jax.command import Request
 from bandits_jax.errors import InputError, StorageError
 from bandits_jax.prediction import PredictSettings
 from bandits_jax.prediction.predict import predictions
@@ -18,10 +19,10 @@ SOURCE_FILE = ".predictions.json"
 ROWS = {"predict": "accuracy", "vote": "vote_accuracy", "gain": "gain"}
 
 
-def report(settings: PredictSettings, folder: Path) -> str:
+def report(settings: PredictSettings, request: Request) -> str:
     if settings.table is None:
         raise InputError("table is missing: give table=FILE, the experts' answers")
-    path = folder / RESULT_FILE
+    folder, path = request.folder, request.folder / RESULT_FILE
     # An earlier run's answers may well come back as gold.
     for source in filter(None, (settings.table, settings.gold_table)):
         if Path(source).expanduser().resolve() == path.resolve():
@@ -36,9 +37,7 @@ def report(settings: PredictSettings, folder: Path) -> str:
     found = predictions(answers, settings)
     record = json.dumps({"keys": origin, "tasks": answers.tasks})
     write_report(folder / SOURCE_FILE, record.encode())
-    # The byte-order mark makes spreadsheets read accents, but some programs stumble over it.
-    plain = found.to_csv().isascii()
-    write_csv(path, found, "utf-8" if plain else "utf-8-sig")
+    write_csv(path, found, for_spreadsheets=True)
 
     facts = found.attrs
     lines = [facts["reading"], ""]

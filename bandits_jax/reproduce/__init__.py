@@ -3,11 +3,11 @@
 from typing import Annotated, Literal
 
 from bandits_jax.command import Command, deferred
-from bandits_jax.settings import MAX_SEED, Axis, Keys, key
+from bandits_jax.settings import MAX_SEED, Axis, DeviceSettings, key
 from bandits_jax.worlds.perlin.design import Design, ExpertModel
 
 
-class ReproduceSettings(Keys):
+class ReproduceSettings(DeviceSettings):
     seeds: int = key(100, "Seeds behind every point, at least 2", ge=2, le=MAX_SEED)
     root_seed: int = key(0, "The root of all random draws", ge=0, le=MAX_SEED)
     expert_model: ExpertModel = key(Design.expert_model, "The experts behind the paper's figures")
@@ -18,8 +18,6 @@ class ReproduceSettings(Keys):
     steps: int = key(
         Design.steps, "Steps in a run of the paper; lower it for a trial", ge=20, le=100_000
     )
-    devices: int | None = key(None, "The most devices or CPU cores to use; null is all", ge=1)
-    memory_gb: float | None = key(None, "The memory a job may use; null is what is free", gt=0)
 
 
 COMMAND = Command(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from bandits_jax.reproduce.study import CONFIGURATIONS, PAPER_LEARNERS, Size, Study
+from bandits_jax.catalog import PAPER_LEARNERS
+from bandits_jax.reproduce.study import CONFIGURATIONS, Size, Study
 from bandits_jax.reproduce.verdicts import Claim
 
 # The paper puts no number on "little" or "competes"; this is ours, in scaled reward.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bandits_jax.command import Request
 from bandits_jax.figures.style import FORMATS, save
 from bandits_jax.reproduce import ReproduceSettings, paper_claims, poster
 from bandits_jax.reproduce.paper_figures import FIGURE_NUMBERS, paper_figures
@@ -17,8 +18,9 @@ from bandits_jax.results.ownership import claim, write_csv, write_report
 Tables = dict[str, pd.DataFrame]
 
 
-def reproduce(settings: ReproduceSettings, folder: Path) -> str:
-    """Write everything under `folder`, and return the verdicts for printing."""
+def reproduce(settings: ReproduceSettings, request: Request) -> str:
+    """Write everything, and return the verdicts for printing."""
+    folder = request.folder
     _claim_files(settings, folder)
     claims: Tables = {}
     sections = []

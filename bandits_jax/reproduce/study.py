@@ -8,12 +8,13 @@ from typing import Any
 
 import xarray as xr
 
+from bandits_jax.catalog import PAPER_LEARNERS
 from bandits_jax.experiments.cdm.job import run_cdm
 from bandits_jax.reproduce import ReproduceSettings
+from bandits_jax.settings import DeviceSettings
 
 log = logging.getLogger(__name__)
 
-PAPER_LEARNERS = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
 CONFIGURATIONS = ("homogeneous", "heterogeneous", "polarized")
 NOISE_LEVELS = [0.0, 0.1, 1.0, 10.0]
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -33,7 +34,7 @@ Size = tuple[int, int]
 
 def run_keys(settings: ReproduceSettings) -> dict[str, Any]:
     """The keys that every job of a reproduction inherits."""
-    return settings.model_dump(include={"seeds", "root_seed", "devices", "memory_gb"})
+    return settings.model_dump(include={"seeds", "root_seed", *DeviceSettings.model_fields})
 
 
 @dataclasses.dataclass

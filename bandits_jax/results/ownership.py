@@ -58,7 +58,7 @@ def write_report(path: Path, content: bytes | memoryview) -> None:
     write_atomically(path, content)
 
 
-def write_csv(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> None:
+def write_csv(path: Path, table: pd.DataFrame, for_spreadsheets: bool = False) -> None:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
 
     def as_text(cell: Any) -> Any:
@@ -66,7 +66,9 @@ def write_csv(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> None:
         return f"'{cell}" if formula else cell
 
     text = table.map(as_text).rename(columns=as_text).to_csv(index=False, float_format=_written)
-    write_report(path, text.encode(encoding))
+    # A byte-order mark makes spreadsheets read accents, but some programs stumble over it.
+    marked = for_spreadsheets and not text.isascii()
+    write_report(path, text.encode("utf-8-sig" if marked else "utf-8"))
 
 
 def _written(number: float) -> str:

@@ -15,8 +15,8 @@ from bandits_jax.allocation import intervals, objective, solver
 from bandits_jax.allocation.arms import AnyArms, Exact
 from bandits_jax.allocation.objective import Arms
 from bandits_jax.allocation.protocol import Allocator, Goal
-from bandits_jax.allocation.step import Estimates, Scale, next_arm, step_draws, view_of
-from bandits_jax.backend import full_precision, repeat, scan_steps, with_rows
+from bandits_jax.allocation.step import Estimates, Scale, draws_after, next_arm, view_of
+from bandits_jax.backend import full_precision, repeat, scan_steps, with_part
 from bandits_jax.core.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.core.draws import subkey
 from bandits_jax.errors import require, require_shape
@@ -197,7 +197,7 @@ def _play(
     def play_stretch(_: Int[Array, ""], carry: Any) -> Any:
         states, history, done, point = carry
         earlier, steps = done + jnp.arange(length), jnp.minimum(length, ends[point] - done)
-        bits, uniform = step_draws(key, earlier)
+        bits, uniform = draws_after(key, earlier)
         drawn = earlier, arms.noise(bits), uniform
 
         def advance(entry: Allocator | Variants, state: State) -> State:
@@ -208,7 +208,7 @@ def _play(
             return scan_steps(step, state, drawn, steps, (count,))[0]
 
         states = {label: advance(entry, states[label]) for label, entry in allocators.items()}
-        history = jax.tree.map(lambda x, row: with_rows(x, row[None], point), history, seen(states))
+        history = jax.tree.map(lambda x, row: with_part(x, row, point), history, seen(states))
         done += steps
         return states, history, done, point + (done == ends[point])
 

@@ -14,7 +14,7 @@ from jaxtyping import Array, Int
 
 from bandits_jax.backend import full_precision, use_backend
 from bandits_jax.backend.options import compiler_options
-from bandits_jax.core.draws import keys_at
+from bandits_jax.core.draws import run_key
 from bandits_jax.errors import LearnerError, WorldError
 from bandits_jax.results.moments import Moments
 from bandits_jax.sweeps.job import Job, OneSeed
@@ -124,7 +124,7 @@ def _chunk_function(
 ) -> Any:
     @full_precision()
     def on_device(seeds: Int[Array, " chunk"], root_seed: Int[Array, ""], inputs: Any) -> Any:
-        keys = keys_at(jax.random.key(root_seed, impl="threefry2x32"), jnp.maximum(seeds, 0))
+        keys = jax.vmap(run_key, (None, 0))(root_seed, jnp.maximum(seeds, 0))
         outputs = jax.vmap(one_seed, (0, None))(keys, inputs)
         real = seeds != PADDING
 

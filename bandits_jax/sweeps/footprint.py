@@ -40,23 +40,24 @@ def footprint(jaxpr: Any, inputs: list[Axes]) -> Footprint:
     for equation in jaxpr.eqns:
         axes = frozenset[str]().union(*map(axes_of, equation.invars))
         varies |= dict.fromkeys(equation.outvars, axes)
-        arrays.append(Sized(_largest(equation), axes))
-        work.append(Sized(_work(equation), axes))
+        largest, operations = _cost(equation)
+        arrays.append(Sized(largest, axes))
+        work.append(Sized(operations, axes))
     return Footprint(arrays, [Sized(x.aval.size, axes_of(x)) for x in jaxpr.outvars], work)
 
 
-def _largest(equation: Any) -> int:
-    inner = [_largest(x) for body in _bodies(equation) for x in body.eqns]
-    return max([*(x.aval.size for x in equation.outvars), *inner], default=0)
-
-
-def _work(equation: Any) -> float:
-    if bodies := [sum(map(_work, body.eqns)) for body in _bodies(equation)]:
-        return statistics.fmean(bodies) * equation.params.get("length", 1)
+def _cost(equation: Any) -> tuple[int, float]:
+    """The elements of its largest array, and its operations."""
+    bodies = [list(map(_cost, body.eqns)) for body in _bodies(equation)]
+    inner = (size for body in bodies for size, _ in body)
+    largest = max([*(x.aval.size for x in equation.outvars), *inner], default=0)
+    if bodies:
+        a_turn = statistics.fmean(sum(work for _, work in body) for body in bodies)
+        return largest, a_turn * equation.params.get("length", 1)
     if equation.primitive.name != "dot_general":
-        return _largest(equation)
+        return largest, largest
     summed = equation.params["dimension_numbers"][0][0]
-    return _largest(equation) * math.prod(equation.invars[0].aval.shape[axis] for axis in summed)
+    return largest, largest * math.prod(equation.invars[0].aval.shape[axis] for axis in summed)
 
 
 def _bodies(equation: Any) -> Iterator[Any]:

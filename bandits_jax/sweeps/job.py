@@ -9,8 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import xarray as xr
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from bandits_jax.backend import matmul
 from bandits_jax.results.identity import VERSION, WORLD, Fingerprints
 from bandits_jax.results.layout import Layout
 from bandits_jax.results.windows import windows
@@ -95,9 +96,6 @@ class Job:
             | self.lineup.config
         )
 
-    def floats(self, outputs: dict[str, Dims]) -> int:
-        return floats_of(self.fixed, outputs)
-
 
 def floats_of(fixed: xr.Dataset, outputs: dict[str, Dims]) -> int:
     """How many numbers one seed yields for these outputs."""
@@ -122,17 +120,19 @@ def time_coords(steps: int, width: int) -> dict[str, np.ndarray]:
 
 def smoothed(curve: Float[Array, "... points"]) -> Float[Array, "... windows"]:
     """One seed's curve as figures draw it: the spread of these cannot be had from the points'."""
-    inside = _in_windows(curve.shape[-1])
+    starts, stops, points = _window_bounds(curve.shape[-1])
     # One product, which is far quicker to compile and to run than a mean for each window.
-    return jnp.matmul(curve, inside / inside.sum(0), precision="highest")
+    return matmul(curve, ((starts <= points) & (points < stops)) / (stops - starts))
 
 
 def accumulated(sums: Float[Array, "... points"]) -> Float[Array, "... windows"]:
     """The total up to the end of each window."""
-    so_far = _in_windows(sums.shape[-1]).cumsum(1).astype(float)
-    return jnp.matmul(sums, so_far, precision="highest")
+    _, stops, points = _window_bounds(sums.shape[-1])
+    return matmul(sums, (points < stops).astype(float))
 
 
-def _in_windows(count: int) -> Bool[np.ndarray, "points windows"]:
-    points = np.arange(count)
-    return np.stack([(span.start <= points) & (points < span.stop) for span in windows(count)], 1)
+def _window_bounds(count: int) -> tuple[Int[Array, "#points #windows"], ...]:
+    starts, stops = jnp.array([[(span.start, span.stop) for span in windows(count)]]).transpose(
+        2, 0, 1
+    )
+    return starts, stops, jnp.arange(count)[:, None]

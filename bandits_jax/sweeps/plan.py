@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from bandits_jax.backend.cpu.sums import VECTOR_WIDTH
-from bandits_jax.sweeps.job import Job
+from bandits_jax.sweeps.job import Job, floats_of
 from bandits_jax.sweeps.machine import MEMORY_SHARE, Machine, require_memory
 
 # A CPU is fastest while its batch stays in cache.
@@ -81,11 +81,9 @@ def _most_on_gpu(job: Job, least: int, memory: float) -> int:
 def _require_room_for_results(job: Job, machine: Machine) -> None:
     # Results exist several times over while they are merged and written, and the moments of each
     # device do so too.
-    kept = job.floats(job.finals) + job.settings.save_curves * job.floats(job.curves)
-    per_seed, moments = (
-        3 * 4 * kept * job.settings.seeds,
-        (5 * 16 + 16 * len(machine.devices[: job.settings.seeds])) * job.floats(job.curves),
-    )
+    finals, curves = (floats_of(job.fixed, x) for x in (job.finals, job.curves))
+    per_seed = 3 * 4 * (finals + job.settings.save_curves * curves) * job.settings.seeds
+    moments = (5 * 16 + 16 * len(machine.devices[: job.settings.seeds])) * curves
     keys = "seeds" + (", or set save_curves=false" if job.settings.save_curves else "")
     keys = keys if per_seed > moments else "curve_points"
     require_memory("the results need", per_seed + moments, machine.host_bytes, keys)

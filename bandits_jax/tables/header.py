@@ -18,6 +18,10 @@ RULE = re.compile(r"(:?-+:?)?")
 Row = tuple[str, ...]
 
 
+class NoRowsError(InputError):
+    """A table that has a header and nothing else."""
+
+
 class Sought(NamedTuple):
     """What a command expects of a file, by which its separator, sheet and header are known."""
 
@@ -92,7 +96,7 @@ def below_header(
         if row != headers and (body or not all(map(RULE.fullmatch, row))):
             body[line] = row
     if not body:
-        raise InputError(f"{source} has no rows below its header")
+        raise NoRowsError(f"{source} has no rows below its header")
     notes = [f"{source}: skipped {first} title rows"] if first else []
     cells = pd.DataFrame(list(body.values()), index=list(body), dtype=str)
     top = next(itertools.islice(rows, first, None))

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from bandits_jax.errors import InputError
+from bandits_jax.settings import MAX_ARMS
 from bandits_jax.tables.gold import read_gold
 from bandits_jax.tables.keys import TableKeys
 from bandits_jax.tables.layout import Layout, has_column
-from bandits_jax.tables.panel import MAX_ARMS
 from bandits_jax.tables.records import Counts, Reading
 from bandits_jax.tables.spellings import arm_names, label_keys, without_codes
 from bandits_jax.tables.table import Table, id_key

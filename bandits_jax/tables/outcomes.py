@@ -9,6 +9,7 @@ import pandas as pd
 from jaxtyping import Float
 
 from bandits_jax.errors import InputError, require
+from bandits_jax.tables.header import NoRowsError
 from bandits_jax.tables.reader import read_table
 from bandits_jax.tables.spellings import arm_keys, first_spellings
 from bandits_jax.tables.table import Column, Table, table_from_frame
@@ -103,10 +104,8 @@ def _table_so_far(source: str | pd.DataFrame | None, arm: Column, outcome: Colum
         return None
     try:
         return _table(source, arm, outcome)
-    except InputError as error:
-        if "has no rows below its header" in str(error):
-            return None
-        raise
+    except NoRowsError:
+        return None
 
 
 def _columns(table: Table, arm: Column, outcome: Column) -> tuple[pd.Series, pd.Series]:

@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from bandits_jax.errors import InputError, require
+from bandits_jax.settings import MAX_ARMS
 from bandits_jax.worlds.task_table import Tasks
 
 MAX_EXPERTS = 10_000
-MAX_ARMS = 1024
 MAX_CELLS = 200_000_000
 
 

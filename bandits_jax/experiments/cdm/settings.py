@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from bandits_jax.errors import InputError
 from bandits_jax.settings import (
+    MAX_ARMS,
     MAX_STEPS,
     Axis,
     FeedbackKeys,
@@ -20,7 +21,7 @@ from bandits_jax.worlds.perlin.design import Advice, Design, ExpertModel, Formul
 
 class CdmSettings(FeedbackKeys, SweepSettings):
     world: Any = key("perlin", "A built-in world's name, a `World`, or a Hydra config of one")
-    arms: int = key(Design.arms, "The number of arms, 2 to 1024", ge=2, le=1024)
+    arms: int = key(Design.arms, "The number of arms, 2 to 1024", ge=2, le=MAX_ARMS)
     experts: int = key(Design.experts, "The number of experts, 1 to 4096", ge=1, le=4096)
     configuration: Literal["homogeneous", "heterogeneous", "polarized"] = key(
         "homogeneous", "How the experts' biases spread around Δ"

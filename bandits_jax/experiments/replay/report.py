@@ -21,8 +21,7 @@ EXPERTS_SHOWN = 5
 def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     gains, experts = gains_over_vote(results), expert_table(results)
     write_csv(folder / "gains.csv", gains)
-    # The byte-order mark makes spreadsheets read accents in the workers' names.
-    write_csv(folder / "experts.csv", experts, "utf-8-sig")
+    write_csv(folder / "experts.csv", experts, for_spreadsheets=True)
     errors = ((gains.high_over_orders - gains.low_over_orders) / 4).fillna(0)
     rewards = summary[summary.metric == "reward"].set_index("learner").loc[gains.learner]
     shown = gains[["learner"]].assign(reward=list(map(with_error, rewards["mean"], rewards["sem"])))

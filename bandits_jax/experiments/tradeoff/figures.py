@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bandits_jax.allocation.solver import optimal_allocations
 from bandits_jax.experiments.tradeoff.planning import UNIFORM, candidates, plan_table
 from bandits_jax.figures.colours import GREY, PALETTE
 from bandits_jax.figures.curves import Panels, draw_learners
@@ -101,12 +102,9 @@ def frontier(
     figure, cells = panel_grid(panels, columns, "Estimation error ε", "Average reward ρ", False)
     for axes, results in cells:
         results, labels = results.sortby("w"), results.learner.values.tolist()
-        best = results.optimal_allocation.where(results.w < 1)
-        error = (results.true_std / best**0.5).where(results.true_std > 0, 0)
-        error = error.mean("arm", skipna=False)
-        top = results.true_mean.max()  # the shares sum to 1 only in float32
-        reward = top + (best * (results.true_mean - top)).sum("arm", skipna=False)
-        axes.plot(error, reward, color="black", linewidth=1, label="optimal allocation")
+        axes.plot(
+            *_optimal_frontier(results), color="black", linewidth=1, label="optimal allocation"
+        )
         for label in labels:
             own = results.sel(learner=label)
             for index, step in enumerate(steps or (None,)):
@@ -119,6 +117,17 @@ def frontier(
                 )
                 axes.plot(x, y, marker="o", markersize=3, label=name, **style)
     return add_legend(figure)
+
+
+def _optimal_frontier(results: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Its error and reward, also between the simulated w, where a chord would lie too low."""
+    means, stds = results.true_mean.values, results.true_std.values
+    ends = results.w.where(results.w < 1)
+    weights = np.linspace(float(ends.min()), float(ends.max()), 200)
+    gaps = means - means.max()
+    shares = np.asarray(optimal_allocations(gaps, stds, weights, 0.0), float)
+    error = (stds / np.sqrt(np.where(stds > 0, shares, 1))).mean(1)
+    return error, means.max() + shares @ gaps
 
 
 @styled

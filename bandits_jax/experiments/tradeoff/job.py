@@ -15,15 +15,15 @@ from bandits_jax.allocation.arms import (
     GaussianArms,
 )
 from bandits_jax.allocation.protocol import Goal
-from bandits_jax.allocation.solver import optimal_allocation
+from bandits_jax.allocation.solver import optimal_allocations
 from bandits_jax.backend.cpu.loop import runs_fill_lanes
 from bandits_jax.core.algorithm import Algorithm
 from bandits_jax.errors import require
 from bandits_jax.experiments.tradeoff import EXPERIMENT
 from bandits_jax.experiments.tradeoff.instance import instance_of
 from bandits_jax.experiments.tradeoff.settings import TradeoffSettings
-from bandits_jax.live.study.keys import MAX_ARMS
 from bandits_jax.results.layout import Layout
+from bandits_jax.settings import MAX_ARMS
 from bandits_jax.simulation.tradeoff import Trial, checkpoints, simulate_tradeoff
 from bandits_jax.sweeps.job import Cost, Job
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
@@ -94,7 +94,9 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
     fixed = truth.assign_coords({"w": weights, "step": list(stops)} | lineup.coords(()))
     fixed.attrs["control"] = names[control]
     for name, floor in (("optimal_allocation", np.zeros(())), ("restricted_allocation", least)):
-        shares = _optima(truth.true_mean.values - offset, truth.true_std.values, weights, floor)
+        shares = optimal_allocations(
+            truth.true_mean.values - offset, truth.true_std.values, weights, floor
+        )
         fixed[name] = ("w", "arm"), np.asarray(shares, float)
     # An ideal DCG that is not positive leaves the relative loss undefined.
     ideal_dcg = (np.sort(truth.true_mean)[::-1] / np.log(np.arange(count) + 2)).sum()
@@ -127,9 +129,6 @@ def tradeoff_job(settings: TradeoffSettings, learners: LearnerChoice) -> Job:
         data_identity=identity,
         offsets=offsets,
     )
-
-
-_optima = jax.jit(jax.vmap(optimal_allocation, (None, None, 0, None)))
 
 
 def _one_seed(key: PRNGKeyArray, inputs: Inputs) -> dict[str, Array]:

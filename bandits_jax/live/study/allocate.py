@@ -14,8 +14,7 @@ from bandits_jax.core.blame import blaming
 from bandits_jax.errors import LearnerError, require
 from bandits_jax.live.study import AllocateSettings
 from bandits_jax.live.study.group import Study, next_group
-from bandits_jax.live.study.keys import MAX_ARMS
-from bandits_jax.settings import as_list
+from bandits_jax.settings import MAX_ARMS, as_list
 from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
 from bandits_jax.sweeps.probes import allocator_probe
 from bandits_jax.tables.outcomes import control_place, read_study

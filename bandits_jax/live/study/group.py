@@ -11,8 +11,8 @@ from bandits_jax.allocation import intervals
 from bandits_jax.allocation.intervals import Binary
 from bandits_jax.allocation.objective import Arms
 from bandits_jax.allocation.protocol import Allocator, Goal
-from bandits_jax.allocation.step import Estimates, Scale, next_arm, step_draws, view_of
-from bandits_jax.core.draws import keys_at
+from bandits_jax.allocation.step import Estimates, Scale, draws_after, next_arm, view_of
+from bandits_jax.core.draws import run_key
 from bandits_jax.core.totals import Total
 from bandits_jax.tables.outcomes import Outcomes, two_values
 
@@ -54,12 +54,12 @@ def next_group(
 ) -> Findings:
     """`seeds` are the root seed, and the index of the simulated run whose draws break ties."""
     estimates, scale, binary = study
-    key = keys_at(jax.random.key(seeds[0], impl="threefry2x32"), seeds[1:])[0]
+    key = run_key(*seeds)
     earlier, places = estimates.pulls.astype(int).sum(), jnp.arange(len(estimates.pulls))
 
     def assign(done: Int[Array, ""], carry: tuple[Estimates, Arms]) -> tuple[Estimates, Arms]:
         told, pending = carry
-        uniform = step_draws(key, done[None])[1][0]
+        uniform = draws_after(key, done[None])[1][0]
         arm, told = next_arm(allocator, told, goal, uniform, done, scale, pending)
         return told, pending + (places == arm)
 

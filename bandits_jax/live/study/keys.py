@@ -10,8 +10,6 @@ from bandits_jax.errors import InputError, require
 from bandits_jax.settings import MAX_STEPS, Keys, Share, key
 from bandits_jax.tables.keys import Column
 
-MAX_ARMS = 1024
-
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value

@@ -2,10 +2,10 @@
 
 import math
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from bandits_jax.command import Request
 from bandits_jax.errors import require
 from bandits_jax.live.study import AllocateSettings
 from bandits_jax.live.study.allocate import allocation_table
@@ -15,17 +15,18 @@ ALLOCATION_FILE, ESTIMATES_FILE = "allocation.csv", "intervals.csv"
 MEASURED = ["estimate", "low", "high", "least_lead"]
 
 
-def run_and_report(settings: AllocateSettings, folder: Path, learners: Any, _: Any) -> str:
+def run_and_report(settings: AllocateSettings, request: Request) -> str:
+    folder = request.folder
     written = [(folder / name).resolve() for name in (ALLOCATION_FILE, ESTIMATES_FILE)]
     own_output = Path(settings.outcomes or "").expanduser().resolve() in written
     require(not own_output, "outcomes", settings.outcomes, "another file than those written in out")
     claim(folder, [ALLOCATION_FILE, ESTIMATES_FILE])
-    table = allocation_table(settings, learners)
-    # Written out in full, since eight digits may all go to an offset. The byte-order mark makes
-    # spreadsheets read accents in the arms' names.
-    encoding = "utf-8" if "".join(table.arm).isascii() else "utf-8-sig"
-    write_csv(folder / ALLOCATION_FILE, table[["arm", "count"]], encoding)
-    write_csv(folder / ESTIMATES_FILE, _rounded(table, 6, "").drop(columns="count"), encoding)
+    table = allocation_table(settings, request.learners)
+    write_csv(folder / ALLOCATION_FILE, table[["arm", "count"]], for_spreadsheets=True)
+    # Written out in full, since eight digits may all go to an offset.
+    estimates = _rounded(table, 6, "").drop(columns="count")
+    write_csv(folder / ESTIMATES_FILE, estimates, for_spreadsheets=True)
+
     shown = _rounded(table, 3, "-")
     if isinstance(least := settings.least_shares(table.arm.tolist()), list):
         shown.insert(1, "lambda_min", least)
