@@ -16,6 +16,7 @@ from hydra.core.utils import setup_globals
 from omegaconf import OmegaConf
 
 import bandits_jax as bj
+from bandits_jax.command import Request
 from bandits_jax import catalog
 from bandits_jax.cli.job import folder_name
 from bandits_jax.experiments.plotting import plot_folder
@@ -98,7 +99,7 @@ def test_a_replay_is_refused_before_it_would_replace_its_own_table(tmp_path):
 def test_a_reproduction_is_refused_before_it_starts(tmp_path, name):
     put(tmp_path, [name])
     with pytest.raises(bj.StorageError, match=name):
-        reproduce(ReproduceSettings(), tmp_path)
+        reproduce(ReproduceSettings(), Request(tmp_path, {}, {}))
     assert list(contents(tmp_path)) == [tmp_path / name]
 
 

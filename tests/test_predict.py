@@ -7,12 +7,17 @@ import pytest
 from scipy import optimize, special
 
 import bandits_jax as bj
+from bandits_jax.command import Request
 from bandits_jax.prediction import PredictSettings, features, regression
 from bandits_jax.prediction.groups import Grouping
 from bandits_jax.prediction.report import report
 from bandits_jax.tables.records import Cells
 from benchmarks import crowds
 from benchmarks.prediction import calibration_error
+
+
+def reported(folder, **keys):
+    return report(PredictSettings(**keys), Request(folder, {}, {}))
 
 
 def answered(table, share=0.2, **keys):
@@ -88,7 +93,7 @@ def test_every_task_without_gold_is_answered_under_its_own_names(tmp_path):
     rows = [f"{t:03},a/b,{x},{x},{x}.0" for t, x in enumerate([1, 2, 1] * 4)]
     rows += ["NA,é,2,2,", "1.2E+01,x,1,,", "-1,x,,,"]
     (path := tmp_path / "t.csv").write_text("\n".join(["id,task,ann,bob,gold", *rows]), "utf-8")
-    printed = report(PredictSettings(table=path, task="id", workers=["ann", "bob"]), tmp_path)
+    printed = reported(tmp_path, table=path, task="id", workers=["ann", "bob"])
     found = pd.read_csv(tmp_path / "predictions.csv", dtype=str, keep_default_na=False)
     assert list(found) == ["task", "answer", "probability"] and "12 tasks with gold" in printed
     assert found.set_index("task").answer.to_dict() == {"NA": "2", "1.2E+01": "1", "-1": "1"}
@@ -112,7 +117,7 @@ def test_neither_an_input_nor_a_users_file_is_replaced(small, tmp_path):
     small.to_csv(other := tmp_path / "t.csv")
     for table, message in ((path, "is an input"), (other, "did not write")):
         with pytest.raises(bj.StorageError, match=message):
-            report(PredictSettings(table=table), tmp_path)
+            reported(tmp_path, table=table)
     assert path.read_bytes() == other.read_bytes()
 
 
@@ -121,7 +126,7 @@ def test_only_the_same_table_replaces_its_predictions(small, tmp_path):
     small = small.assign(gold=None, second=small.label)
     for rows in (small[small.task < 50], small):
         rows.to_csv(table)
-        report(PredictSettings(table=table), out)
+        reported(out, table=table)
     saved = pd.read_csv(out / "predictions.csv")
     assert len(saved) == 60
     small.to_csv(other)
@@ -132,10 +137,10 @@ def test_only_the_same_table_replaces_its_predictions(small, tmp_path):
         ({"table": table}, "10 tasks that are gone"),
     ):
         with pytest.raises(bj.StorageError, match=message):
-            report(PredictSettings(**keys), out)
+            reported(out, **keys)
     pd.testing.assert_frame_equal(pd.read_csv(out / "predictions.csv"), saved)
     (out / "predictions.csv").unlink()
-    assert "Answered 60 tasks" in report(PredictSettings(table=other), out)
+    assert "Answered 60 tasks" in reported(out, table=other)
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ class _WithPart(Operation):
 
     def form(self, backend: str) -> Callable[..., Leaves]:
         def write(array: Array, part: Array, *place: Array) -> Leaves:
-            start = [*[0] * self.maps, *place, *[0] * (array.ndim - self.maps - len(place))]
+            start: Any = [*[0] * self.maps, *place, *[0] * (array.ndim - self.maps - len(place))]
             return [lax.dynamic_update_slice(array, part, start, allow_negative_indices=False)]
 
         return write
