@@ -16,9 +16,9 @@ from hydra.core.utils import setup_globals
 from omegaconf import OmegaConf
 
 import bandits_jax as bj
-from bandits_jax.command import Request
 from bandits_jax import catalog
 from bandits_jax.cli.job import folder_name
+from bandits_jax.command import Request
 from bandits_jax.experiments.plotting import plot_folder
 from bandits_jax.experiments.replay.settings import ReplaySettings
 from bandits_jax.experiments.reporting import run_and_report
@@ -49,7 +49,8 @@ OUR_NAMES = ["summary.csv", "figure.png", "results.nc", "chunks", "figures/alloc
 
 def command(folder, seeds=16):
     keys = {key: value for key, value in KEYS.items() if key != "learners"} | {"seeds": seeds}
-    return run_and_report("tradeoff", TradeoffSettings.parse(keys), folder, ["ucb"], {})
+    request = Request(folder, {"ucb": "ucb"}, {})
+    return run_and_report("tradeoff", TradeoffSettings.parse(keys), request)
 
 
 def put(folder, names):
@@ -91,7 +92,7 @@ def test_a_replay_is_refused_before_it_would_replace_its_own_table(tmp_path):
     put(tmp_path, ["summary.csv", "chunks/notes.txt"])
     before, settings = contents(tmp_path), ReplaySettings(table=str(tmp_path / "experts.csv"))
     with pytest.raises(bj.StorageError, match=r"summary\.csv, .*experts\.csv would be replaced"):
-        run_and_report("replay", settings, tmp_path, None, {})
+        run_and_report("replay", settings, Request(tmp_path, {"wmv": "wmv"}, {}))
     assert contents(tmp_path) == before
 
 
