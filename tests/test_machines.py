@@ -28,7 +28,7 @@ def group(tmp_path, monkeypatch):
     """Writes files under a made-up /sys/fs/cgroup."""
     monkeypatch.setattr(limits, "CGROUPS", tmp_path)
     monkeypatch.setattr(limits, "MEMBERSHIPS", tmp_path / "cgroup")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
 
     def write(files):
         for name, text in files.items():

@@ -65,7 +65,7 @@ def test_four_devices_match_one():
     one, four, ends = run(devices=1), run(), ["interval_low", "interval_high"]
     assert_same(one.drop_vars(ends), four.drop_vars(ends))
     # The last formula rounds differently in a vector's last lanes, and feeds no decision.
-    np.testing.assert_allclose(one[ends].to_array(), four[ends].to_array(), atol=1e-5)
+    np.testing.assert_allclose(one[ends].to_dataarray(), four[ends].to_dataarray(), atol=1e-5)
 
 
 def test_a_stopped_job_resumes_with_its_recorded_chunk_size(unfinished, watched):

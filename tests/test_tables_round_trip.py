@@ -36,16 +36,17 @@ def test_cells_survive_the_round_trip(tmp_path, separator, header, encoding):
         quoting = (
             csv.QUOTE_ALL if separator == " " else rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
         )
-        end, text = rng.choice(["\r\n", "\n", "\r"]), ""
-        for row in [NAMES] * header + rows:
-            # Before Python 3.13 the writer quotes only the line breaks in its own terminator.
-            csv.writer(line := io.StringIO(), delimiter=separator, quoting=quoting).writerow(row)
-            text += line.getvalue().removesuffix("\r\n") + end
+        end, written = rng.choice(["\r\n", "\n", "\r"]), io.StringIO()
+        writer = csv.writer(written, delimiter=separator, quoting=quoting, lineterminator=end)
+        writer.writerows([NAMES] * header + rows)
+        text = written.getvalue()
         path.write_bytes(text.encode(encoding))
         try:
             table = read_table(str(path), NAMES if header else range(4), header)
         except bj.InputError as error:
-            refusals.append(str(error))
+            # Without a byte-order mark, UTF-16 that holds a control code may pass for binary.
+            if not (encoding.startswith("utf-16-") and "\x85" in text and "control" in str(error)):
+                refusals.append(str(error))
             continue
         expected = [[unicodedata.normalize("NFC", cell).strip() for cell in row] for row in rows]
         assert table.cells.to_numpy().tolist() == expected, repr(text)

@@ -17,7 +17,7 @@ Backend = Literal["auto", "reference", "cpu", "gpu"]
 Leaves = list[Array]
 
 # A release joins the list for "gpu" once the kernel has run under it on a GPU, and matched.
-TESTED_RELEASES: dict[str, list[tuple[int, int]]] = {"cpu": [(0, 10), (0, 11), (0, 12)], "gpu": []}
+TESTED_RELEASES: dict[str, list[tuple[int, int]]] = {"cpu": [(0, 12)], "gpu": []}
 TESTED_CAPABILITY = "9.0"  # Hopper: the H100 and H200
 
 # Two forms within forms: a CPU's step with a run in each lane, and the GPU kernel played on a CPU.

@@ -92,7 +92,7 @@ class Scan(Operation):
 
     def form(self, backend: str) -> Callable[..., Leaves]:
         def run(count: Array, *arrays: Array) -> Leaves:
-            step, operands = self.step, list(map(Batched, arrays, self.orders))
+            step, operands = self.step, list(map(Batched, arrays, self.orders, strict=True))
             shapes, results = [x.shape for x in self.results(count, *arrays)], None
             if backend == "cpu":
                 results = cpu.scan(step, self.maps, self.sizes, count, operands, shapes)
@@ -106,7 +106,7 @@ class Scan(Operation):
         return run
 
     def results(self, *operands: Any) -> list[Any]:
-        shapes = [x.shape for x in map(Batched, operands[1:], self.orders)]
+        shapes = [x.shape for x in map(Batched, operands[1:], self.orders, strict=True)]
         length, types = shapes[-1][self.maps], []
         for place, one in enumerate(self.step.result_types):
             batches = [shapes[i][: self.maps] for i in self.step.sources[place]]

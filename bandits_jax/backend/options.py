@@ -35,13 +35,9 @@ def compiler_options(device: Any = None, *, only_built_ins: bool = False) -> dic
     device = device or jax.local_devices()[0]
     if backend_of(device) != "cpu" or device.platform != "cpu":
         return {}
-    options = {
+    return {
         # Library reductions cost more to call than the step's tiny sums take to compute.
         "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
         "xla_cpu_prefer_vector_width": 512,
         "xla_cpu_enable_fast_min_max": only_built_ins,
     }
-    if jax.__version_info__ < (0, 12):
-        # The first pass removes the kernels' barriers too early; the second fails if they stay.
-        options["xla_disable_hlo_passes"] = "cse_barrier_expander,small-while-loop-hoisting"
-    return options

@@ -57,7 +57,9 @@ def scan(step: TracedStep, whole: bool, count: Int[Array, ""], *operands: Array)
         if whole and groups * size == length:
             return after, outputs
         select: Any = functools.partial(jnp.where, index < count)
-        return list(map(select, after, state)), [select(x, jnp.zeros_like(x)) for x in outputs]
+        return list(map(select, after, state, strict=True)), [
+            select(x, jnp.zeros_like(x)) for x in outputs
+        ]
 
     def play_group(state: Leaves, indices: Int[Array, " size"]) -> tuple[Leaves, Leaves]:
         state, first = advance(True, state, indices[0])

@@ -1,5 +1,6 @@
 """The entry point: pick the command, hand the rest to Hydra, and turn failures into messages."""
 
+import argparse
 import atexit
 import gc
 import os
@@ -76,6 +77,8 @@ def _run_with_hydra(name: str, words: list[str]) -> None:
     def job(config: DictConfig) -> None:
         run_configured_job(name, config, swept)
 
+    # Hydra 1.3 gives an option a help that is no string, which argparse would refuse.
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
     # Hydra then raises in place of printing, which lets our own errors through.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     sys.argv = [f"bandits-jax {name}", *sorted(words, key=lambda word: "=" in word)]

@@ -29,7 +29,7 @@ def paper_table(jobs: Sequence[xr.Dataset], view: View) -> str:
     table = score_table(jobs, distinctions(jobs), metric)
     bold = np.concatenate([_leading(job, table.loc[[i]], metric) for i, job in enumerate(jobs)])
     errors = reach_of(table["std"], table.seeds, band)
-    cells = table.assign(cell=list(map(latex.cell, table["mean"], errors, bold)))
+    cells = table.assign(cell=list(map(latex.cell, table["mean"], errors, bold, strict=True)))
     comment = f"Mean {metric}{ERRORS[band]}."
     comment += " Bold: the best learner, and those within a paired 95% interval of it." * int(
         bold.any()

@@ -125,7 +125,10 @@ def plot_folder(folder: str | PathLike[str], **keys: Any) -> list[Path]:
     names = [f"{name}.{x}" for name in figures for x in FORMATS]
     claim(target, [*names, *(x.name for x in summaries)])
     written = [file for name, figure in figures.items() for file in save(figure, target / name)]
-    write_csv(summaries[0], pd.concat(map(summarize, jobs, distinctions(jobs)), ignore_index=True))
+    write_csv(
+        summaries[0],
+        pd.concat(map(summarize, jobs, distinctions(jobs), strict=True), ignore_index=True),
+    )
     write_report(summaries[1], _tables(groups).encode())
     return [*written, *summaries]
 

@@ -25,7 +25,9 @@ class Room(NamedTuple):
         while steps < needed.steps:
             steps *= 2
         rows = min(_grown(self.rows, needed.rows), seats)
-        return Room(seats, rows, steps, tuple(map(_grown, self.categories, needed.categories)))
+        return Room(
+            seats, rows, steps, tuple(map(_grown, self.categories, needed.categories, strict=True))
+        )
 
     @property
     def row_for_each(self) -> bool:

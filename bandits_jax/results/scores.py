@@ -15,7 +15,7 @@ def score_table(
     jobs: Sequence[xr.Dataset], settings: Sequence[dict[str, Any]], metric: str
 ) -> pd.DataFrame:
     """The summaries' rows for `metric`, led by their job's `settings` and indexed by its place."""
-    tables = [x[x.metric == metric] for x in map(summarize, jobs, settings)]
+    tables = [x[x.metric == metric] for x in map(summarize, jobs, settings, strict=True)]
     return pd.concat(tables, keys=range(len(tables))).droplevel(1)
 
 

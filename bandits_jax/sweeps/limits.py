@@ -10,7 +10,7 @@ MEMBERSHIPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
-    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    own = os.process_cpu_count() or 1
     for group in _control_groups("cpu"):
         match _numbers(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
             case [quota, period]:
@@ -40,7 +40,7 @@ def visible_gpus() -> dict[str, float]:
         lines = subprocess.run(query, capture_output=True, text=True, check=True).stdout
         rows = [line.split(", ") for line in lines.splitlines()]
         sizes = {name: float(size) * 2**20 for *names, size in rows for name in names}
-    except (OSError, ValueError, subprocess.CalledProcessError):
+    except OSError, ValueError, subprocess.CalledProcessError:
         return {}
     listed = os.getenv("CUDA_VISIBLE_DEVICES", ",".join(row[0] for row in rows))
     return {name: sizes[name] for name in listed.split(",") if name in sizes}

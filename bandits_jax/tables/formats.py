@@ -114,7 +114,7 @@ def _require_cells(source: str, rows: int, columns: int) -> None:
 def _parsing(source: str, kind: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, ImportError, MemoryError):
+    except InputError, ImportError, MemoryError:
         raise
     except Exception as error:  # the libraries have no one type for a damaged file
         raise InputError(f"{source} is damaged, or is no {kind} file: {error}") from error

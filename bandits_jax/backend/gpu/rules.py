@@ -36,7 +36,7 @@ def _broadcast(x: Elements, *, shape: Any, broadcast_dimensions: Any, **_: Any) 
 
 
 def _slice(x: Elements, *, start_indices: Any, limit_indices: Any, strides: Any) -> Elements:
-    return x[tuple(map(slice, start_indices, limit_indices, strides or [1] * x.ndim))]
+    return x[tuple(map(slice, start_indices, limit_indices, strides or [1] * x.ndim, strict=True))]
 
 
 def _pad(x: Elements, fill: Elements, *, padding_config: Any) -> Elements:
@@ -88,7 +88,11 @@ def _dot(a: Any, b: Any, dimension_numbers: Any, preferred_element_type: Any, **
         return x.astype(preferred_element_type or x.dtype).transpose(*batch, *free, *summed)
 
     summed, batch = dimension_numbers
-    a, b, inner, outer = *map(ordered, (a, b), summed, batch), len(summed[0]), len(batch[0])
+    a, b, inner, outer = (
+        *map(ordered, (a, b), summed, batch, strict=True),
+        len(summed[0]),
+        len(batch[0]),
+    )
     free_a, free_b = a.ndim - inner - outer, b.ndim - inner - outer
     a = lax.expand_dims(a, range(outer + free_a, outer + free_a + free_b))
     b = lax.expand_dims(b, range(outer, outer + free_a))

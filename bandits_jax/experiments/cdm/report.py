@@ -12,7 +12,7 @@ from bandits_jax.results.layout import layout_of
 
 def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     rows = summary[summary.metric == "scaled_reward"]
-    rows = rows.assign(score=list(map(with_error, rows["mean"], rows["sem"])))
+    rows = rows.assign(score=list(map(with_error, rows["mean"], rows["sem"], strict=True)))
     if cases := [dim for dim in reversed(layout_of(results).cases) if dim in results.dims]:
         table = rows.pivot_table("score", cases, "learner", "first", sort=False).reset_index()
     else:

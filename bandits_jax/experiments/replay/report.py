@@ -24,8 +24,10 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     write_csv(folder / "experts.csv", experts, for_spreadsheets=True)
     errors = ((gains.high_over_orders - gains.low_over_orders) / 4).fillna(0)
     rewards = summary[summary.metric == "reward"].set_index("learner").loc[gains.learner]
-    shown = gains[["learner"]].assign(reward=list(map(with_error, rewards["mean"], rewards["sem"])))
-    shown["gain over vote"] = list(map(rounded, gains.gain, errors))
+    shown = gains[["learner"]].assign(
+        reward=list(map(with_error, rewards["mean"], rewards["sem"], strict=True))
+    )
+    shown["gain over vote"] = list(map(rounded, gains.gain, errors, strict=True))
     for over in ("orders", "tasks"):
         ends = zip(gains[f"low_over_{over}"], gains[f"high_over_{over}"], strict=True)
         shown[f"95% over {over}"] = [as_interval(*pair) for pair in ends]

@@ -21,7 +21,7 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     write_csv(folder / "plan.csv", plan)
     write_csv(folder / "estimates.csv", arms)
     means = summary[~summary.metric.isin(IN_THE_PLAN)]
-    means = means.assign(score=list(map(with_error, means["mean"], means["sem"])))
+    means = means.assign(score=list(map(with_error, means["mean"], means["sem"], strict=True)))
     table = means.pivot_table("score", ["w", "learner"], "metric", "first", sort=False).sort_index(
         level="w", sort_remaining=False
     )

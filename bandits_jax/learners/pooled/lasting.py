@@ -70,7 +70,7 @@ def init(priors: Priors, problem: Problem) -> Lasting:
     )
     votes = Diagonal.prior(len(PRIOR) - DETAILED, jnp.array([priors.vote, priors.intercept]))
     return Lasting(
-        tuple(map(regression, priors.experts, priors.contrast)),
+        tuple(map(regression, priors.experts, priors.contrast, strict=True)),
         residuals=nothing,
         precisions=nothing + 1 / jnp.array(priors.arms)[:, None],
         corrections=by_arm,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import numpy as np
@@ -19,7 +19,7 @@ from bandits_jax.sweeps.lineup import LearnerChoice, make_lineup
 from bandits_jax.sweeps.probes import allocator_probe
 from bandits_jax.tables.outcomes import control_place, read_study
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Sequence[float]] | None
+type Source = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Sequence[float]] | None
 
 
 def allocate(
