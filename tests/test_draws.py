@@ -1,10 +1,12 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 import scipy.stats
 
 import bandits_jax as bj
-from bandits_jax.core.draws import beta, beta_noise
+from bandits_jax.backend import uniform
+from bandits_jax.core.draws import beta, beta_noise, cauchy
 
 KEYS = jax.random.split(jax.random.key(0), 100_000)
 
@@ -21,3 +23,20 @@ def test_arms_are_drawn_with_their_probabilities():
     counts = np.bincount(jax.jit(jax.vmap(bj.draw_arm, (0, None)))(KEYS, probabilities))
     assert counts[1] == 0
     np.testing.assert_allclose(counts / len(KEYS), probabilities, atol=0.005)
+
+
+def draws_of(sample, keys):
+    return jax.jit(jax.vmap(jax.vmap(lambda key: sample(key, (5, 7)))))(keys)
+
+
+@pytest.mark.parametrize("partitionable", [True, False])
+@pytest.mark.parametrize("impl", ["threefry2x32", "rbg"])
+def test_uniform_draws_are_jaxs_own_bit_for_bit(impl, partitionable):
+    keys = jax.random.split(jax.random.key(3, impl=impl), (4, 3))
+    with jax.threefry_partitionable(partitionable):
+        np.testing.assert_array_equal(draws_of(uniform, keys), draws_of(jax.random.uniform, keys))
+
+
+def test_cauchy_draws_are_jaxs_own_up_to_rounding():
+    keys = KEYS.reshape(100, -1)
+    np.testing.assert_allclose(draws_of(cauchy, keys), draws_of(jax.random.cauchy, keys), 1e-6)

@@ -40,10 +40,12 @@ def test_an_expert_whose_fit_has_no_span_advises_one_half():
     np.testing.assert_array_equal(bj.advise(expert, jnp.array(POINTS)), 0.5)
 
 
-def test_kernel_ucb_pulls_what_the_oracle_pulls_across_blocks_and_under_vmap():
+@pytest.mark.slow
+@pytest.mark.parametrize("steps", [300, 3 * 47])  # whole blocks, and a last one that overlaps
+def test_kernel_ucb_pulls_what_the_oracle_pulls_across_blocks_and_under_vmap(steps):
     rng = np.random.default_rng(3)
-    contexts, ties = rng.random((2, 300, 2)), rng.random((2, 300, 3))
-    outcomes = (rng.random((2, 300, 3)) < [0.3, 0.5, 0.6]) - 0.5
+    contexts, ties = rng.random((2, steps, 2)), rng.random((2, steps, 3))
+    outcomes = (rng.random((2, steps, 3)) < [0.3, 0.5, 0.6]) - 0.5
     kernels = Kernel(np.array([True, False]), np.full(2, 0.1), np.full(2, 12**0.5))
     experts = jax.jit(jax.vmap(kernel_ucb.train_on_draws))(kernels, contexts, outcomes, ties)
     advice = jax.jit(jax.vmap(bj.advise, (0, None)))(experts, POINTS)

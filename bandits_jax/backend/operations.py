@@ -3,15 +3,16 @@
 import contextlib
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int, Num
+from jaxtyping import Array, Float, Int, Num, PRNGKeyArray
 
-from bandits_jax.backend.cpu import arrays, powers, sums
+from bandits_jax.backend.cpu import arrays, hashes, powers, sums
 from bandits_jax.backend.forms import IN_LANES, Forms, Leaves, Operation, by_device
 
 LARGEST_ELIMINATED, LARGEST_SWEPT = 20, 200
@@ -144,6 +145,23 @@ def elementwise(function: Callable[..., Array], *operands: Array) -> Float[Array
     padded = functools.partial(arrays.in_whole_vectors, function)
     in_lanes = {IN_LANES: functools.partial(arrays.apart, function)}
     return by_device(function, cpu=padded, **in_lanes)(*operands)
+
+
+def pointwise(function: Callable[..., Array], *operands: Array) -> Float[Array, "..."]:
+    """Call a costly `function` that treats each entry by itself, outside a step."""
+    return by_device(function, cpu=arrays.in_bulk(function))(*operands)
+
+
+def uniform(key: PRNGKeyArray, shape: tuple[int, ...]) -> Float[Array, "..."]:
+    """The draws of `jax.random.uniform`."""
+    impl, flags = jax.random.key_impl(key), jax.config.values
+    usual = flags.get("jax_threefry_partitionable", True) and not jax.config.jax_enable_x64
+    if not (usual and impl == "threefry2x32"):
+        return jax.random.uniform(key, shape)
+    return by_device(
+        lambda words: jax.random.uniform(jax.random.wrap_key_data(words, impl=impl), shape),
+        cpu=lambda words: hashes.uniform(words, math.prod(shape)).reshape(shape),
+    )(jax.random.key_data(key))
 
 
 class _Stored(Operation):

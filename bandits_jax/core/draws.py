@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, Shaped, UInt32
 
-from bandits_jax.backend import elementwise, stored
+from bandits_jax.backend import elementwise, pointwise, stored, uniform
 
 GAMMA_PROPOSALS = 3
 FEW_RANKS = 64  # up to here, comparing all pairs is quicker than sorting
@@ -51,7 +51,18 @@ def keys_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> Shaped[PRNGKeyArray
 
 def open_uniform(key: PRNGKeyArray, shape: tuple[int, ...]) -> Float[Array, "..."]:
     """Uniform draws whose logarithm is finite and negative."""
-    return jax.random.uniform(key, shape, minval=1e-30)
+    return jnp.maximum(uniform(key, shape), 1e-30)
+
+
+def cauchy(key: PRNGKeyArray, shape: tuple[int, ...]) -> Float[Array, "..."]:
+    """Standard Cauchy draws: those of `jax.random.cauchy`, up to rounding."""
+
+    def quantile(share: Array) -> Array:
+        least = jnp.finfo(share.dtype).eps
+        angle = jnp.pi * (share * (1 - least) + least - 0.5)
+        return jnp.sin(angle) / jnp.cos(angle)
+
+    return pointwise(quantile, uniform(key, shape))
 
 
 def bits_at(key: PRNGKeyArray, indices: Int[Array, " n"]) -> UInt32[Array, "2 n"]:
@@ -87,10 +98,14 @@ class BetaNoise(NamedTuple):
 
 def beta_noise(key: PRNGKeyArray, count: int) -> BetaNoise:
     proposed, tested = 2 * count * GAMMA_PROPOSALS, 2 * count * (GAMMA_PROPOSALS - 1)
-    uniform = open_uniform(key, (proposed + tested,))
-    normal = 2**0.5 * jax.lax.erf_inv(jnp.maximum(2 * uniform[:proposed] - 1, -1 + 1e-7))
-    threshold = jnp.log(uniform[proposed:]) - normal[:tested] ** 2 / 2
-    return BetaNoise(*(stored(x).reshape(-1, 2 * count) for x in (normal, threshold)))
+    draws = open_uniform(key, (proposed + tested,))
+    normal = pointwise(_normal_quantile, draws[:proposed])
+    threshold = pointwise(lambda u, z: jnp.log(u) - z**2 / 2, draws[proposed:], normal[:tested])
+    return BetaNoise(normal.reshape(-1, 2 * count), threshold.reshape(-1, 2 * count))
+
+
+def _normal_quantile(share: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    return 2**0.5 * jax.lax.erf_inv(jnp.maximum(2 * share - 1, -1 + 1e-7))
 
 
 def beta(noise: BetaNoise, a: Float[Array, " n"], b: Float[Array, " n"]) -> Float[Array, " n"]:

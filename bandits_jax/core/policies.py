@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import max_last, running_sum, sum_last
+from bandits_jax.backend import max_last, pointwise, running_sum, sum_last
 from bandits_jax.core.draws import open_uniform
 from bandits_jax.errors import require_shape
 
@@ -54,7 +54,7 @@ def any_best(scores: Float[Array, " n"], uniform: Float[Array, ""]) -> Int[Array
 
 def race_noise(key: PRNGKeyArray, arms: int) -> Float[Array, " arms"]:
     """Reciprocals of exponential draws, for `race`."""
-    return -1 / jnp.log(open_uniform(key, (arms,)))
+    return pointwise(lambda u: -1 / jnp.log(u), open_uniform(key, (arms,)))
 
 
 def race(probabilities: Float[Array, " arms"], noise: Float[Array, " arms"]) -> Int[Array, ""]:

@@ -98,7 +98,7 @@ def simulate_world(
     kept = confidence = None
     yardsticks = {}
     if conditions.needs_hindsight:
-        survey = hindsight.survey(world, state, conditions.block)
+        survey = hindsight.survey(world, state, conditions.block, conditions.linear_oracle)
         if conditions.confidence == "hindsight":
             confidence = hindsight.hindsight_confidence(
                 subkey(key, "confidence"), survey.totals, jnp.asarray(conditions.confidence_noise)

@@ -15,7 +15,7 @@ from bandits_jax.core.draws import beta, beta_noise
 from bandits_jax.core.policies import greedy
 from bandits_jax.core.protocol import Learner, Problem, Round
 from bandits_jax.core.totals import Total
-from bandits_jax.core.world import World
+from bandits_jax.core.world import Step, World
 from bandits_jax.learners.features import feature_count, features_of
 from bandits_jax.simulation.baselines import Baselines, baselines_of
 
@@ -24,28 +24,33 @@ class Survey(NamedTuple):
     """Sums over every step of a run."""
 
     totals: Baselines
-    gram: Float[Array, "features features"]
-    moment: Float[Array, " features"]
+    products: Float[Array, "size size"] | None
+    """Those of all pairs of features, with the centred true value as a last one."""
 
 
-def survey(world: World, state: Any, block: int) -> Survey:
+def survey(world: World, state: Any, block: int, with_products: bool) -> Survey:
     problem = world.problem
-    blocks, count = Blocks(world, state, range(problem.steps), block), feature_count(problem)
+    blocks, size = Blocks(world, state, range(problem.steps), block), feature_count(problem) + 1
     totals = jax.tree.map(jnp.zeros_like, jax.eval_shape(baselines_of, blocks.step_shapes))
-    zeros, unravel = ravel_pytree(Survey(totals, jnp.zeros((count, count)), jnp.zeros(count)))
+    zeros, unravel = ravel_pytree(
+        Survey(totals, jnp.zeros((size, size)) if with_products else None)
+    )
 
     def add_block(sums: Total, done: Int[Array, ""], _: Array, drawn: Any, unpack: Unpack) -> Total:
         made = over_steps(unpack, drawn)
         inside = (done + jnp.arange(blocks.length) < problem.steps).astype(float)
-        # With the target as a last feature, one product gives both of the fit's sums.
-        features, targets = jax.vmap(features_of)(made.round).values, made.values[:, None]
-        joined = jnp.concatenate([features, targets - problem.reward_centre], 1)
-        joined *= inside[:, None, None]
-        products = jnp.einsum("tfk,tgk->fg", joined, joined, precision="highest")
         totals = jax.tree.map(lambda x: matmul(inside, x), jax.vmap(baselines_of)(made))
-        return sums.plus(ravel_pytree(Survey(totals, products[:-1, :-1], products[:-1, -1]))[0])
+        products = _products(made, inside) if with_products else None
+        return sums.plus(ravel_pytree(Survey(totals, products))[0])
 
     return unravel(blocks.fold(add_block, Total.of(zeros, problem.steps)).value)
+
+
+def _products(block: Step, inside: Float[Array, " steps"]) -> Float[Array, "size size"]:
+    targets = block.values[:, None] - block.round.problem.reward_centre
+    joined = jnp.concatenate([jax.vmap(features_of)(block.round).values, targets], 1)
+    joined *= inside[:, None, None]
+    return jnp.einsum("tfk,tgk->fg", joined, joined, precision="highest")
 
 
 def hindsight_confidence(
@@ -90,7 +95,8 @@ class LinearOracle(Learner):
 
 def linear_oracle(sums: Survey, kept: Int[Array, " kept"] | None) -> LinearOracle:
     """The minimum-norm least-squares fit of the true values to the kept experts' features."""
-    gram, moment = sums.gram, sums.moment
+    assert sums.products is not None
+    gram, moment = sums.products[:-1, :-1], sums.products[:-1, -1]
     if kept is not None:
         experts = len(sums.totals.experts)
         groups = [kept + first for first in range(0, len(moment) - 1, experts)]

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import stored
+from bandits_jax.backend import stored, uniform
 from bandits_jax.core.draws import (
     keys_at,
     ranks_of,
@@ -81,7 +81,7 @@ class Localized(World):
         ends = list(itertools.accumulate((1, self.dimensions, self.experts, wrongs)))
 
         def step(key: PRNGKeyArray) -> Step:
-            draws = stored(jax.random.uniform(key, (ends[-1],)))
+            draws = stored(uniform(key, (ends[-1],)))
             pick, context, luck, errs = jnp.split(draws, ends[:-1])
             right = (pick * self.arms).astype(int)
             wrong = (right + 1 + (errs * (self.arms - 1)).astype(int)) % self.arms

@@ -25,6 +25,17 @@ def apart(function: Callable[..., Array], *arrays: Array) -> Array:
     return lax.optimization_barrier(function(*lax.optimization_barrier(arrays)))
 
 
+def in_bulk(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Apply a pointwise function to a whole batch as one flat array, which fills every vector."""
+
+    @jax.custom_batching.custom_vmap
+    def flat(*arrays: Array) -> Array:
+        return apart(function, *(x.ravel() for x in arrays)).reshape(arrays[0].shape)
+
+    flat.def_vmap(lambda _size, _mapped, *arrays: (flat(*jnp.broadcast_arrays(*arrays)), True))
+    return flat
+
+
 def cholesky(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:
     # LAPACK reads by columns, so a symmetric matrix needs no copy if handed over transposed.
     return lax.linalg.cholesky(lax.optimization_barrier(matrix).T, symmetrize_input=False)

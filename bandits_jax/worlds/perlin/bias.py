@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from bandits_jax.backend import stored, sum_rows
+from bandits_jax.core import draws
 from bandits_jax.core.draws import keys_at, subkey
 from bandits_jax.errors import require_shape
 from bandits_jax.worlds.perlin.landscape import Bandit, arm_values
@@ -71,7 +72,7 @@ def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
         >>> print(f"{bj.distance(truth, bj.bias_bandit(jax.random.key(1), truth, 0.3)):.1f}")
         0.3
     """
-    bandit, cauchy = stored(bandit), stored(jax.random.cauchy(key, bandit[:, 0].shape))
+    bandit, cauchy = stored(bandit), stored(draws.cauchy(key, bandit[:, 0].shape))
     knots = jnp.array(KNOTS)
     inner = jax.lax.map(lambda rho: distance(bandit, rotate(bandit, cauchy, rho)), knots[1:-1])
     curve = jnp.concatenate([jnp.zeros(1), inner, jnp.ones(1)])

@@ -16,6 +16,7 @@ from bandits_jax.backend import (
     positive_inverse,
     solve_lower,
     stored,
+    uniform,
 )
 from bandits_jax.errors import require_shape
 from bandits_jax.worlds.perlin.design import Design
@@ -118,8 +119,8 @@ def fit_expert(
         (10, 3)
     """
     kernel_key, context_key, reward_key = jax.random.split(key, 3)
-    contexts = jax.random.uniform(context_key, (samples, 2))
-    draws = jax.random.uniform(reward_key, (samples, len(bandit)))
+    contexts = uniform(context_key, (samples, 2))
+    draws = uniform(reward_key, (samples, len(bandit)))
     rewards = stored(draws.T) < stored(arm_values(bandit, contexts).T)
     return fit_to_samples(training.draw_kernel(kernel_key), contexts, stored(rewards - 0.5).T)
 
@@ -130,8 +131,8 @@ def fit_to_samples(
     # Inverting once leaves only matrix products to repeat for every Δ.
     identity = jnp.eye(len(contexts))
     inverse = positive_inverse(kernel.between(contexts, contexts) + kernel.ridge * identity)
-    fitted = matmul(identity - kernel.ridge * inverse, targets)
-    return rescaled_expert(kernel, contexts, matmul(inverse, targets), fitted, None)
+    dual = matmul(inverse, targets)
+    return rescaled_expert(kernel, contexts, dual, targets - kernel.ridge * dual, None)
 
 
 def rescaled_expert(

@@ -135,11 +135,13 @@ def _trained(
     """The arm that each step pulled, and its sample's weight in that arm's regression."""
     kernel, (steps, arms) = Kernel(*constants), outcomes.shape
     cap = sample_cap(arms, steps // arms)
-    block = max(size for size in range(1, BLOCK + 1) if steps % size == 0)
+    longest = min(steps, BLOCK)
+    block = next((size for size in range(longest, longest // 2, -1) if steps % size == 0), longest)
     sizes = _sizes(cap)
 
     def train_block(turn: Int[Array, ""], carry: tuple[History, Posteriors]) -> Any:
-        first = turn * block
+        first = jnp.minimum(turn * block, steps - block)
+        pulled = turn * block - first if steps % block else 0  # where the last block overlaps
         points = lax.dynamic_slice_in_dim(contexts, first, block)
         prior = kernel.between(points, points)
 
@@ -151,14 +153,14 @@ def _trained(
             return _observe(kernel, *carry, prior[t], arm, outcomes[step, arm], step, t)
 
         posteriors = _posteriors_at(kernel, contexts, points, sizes, *carry)
-        return lax.fori_loop(0, block, pull, (carry[0], posteriors))
+        return lax.fori_loop(pulled, block, pull, (carry[0], posteriors))
 
     by_arm, in_block = jnp.zeros((arms, sizes[-1])), jnp.zeros((arms, block))
     history = History(
         jnp.zeros(arms, int), by_arm.astype(int), by_arm, jnp.zeros((steps, sizes[-1]))
     )
     start = history, Posteriors(jnp.zeros((arms, sizes[-1], block)), in_block, in_block)
-    history, _ = lax.fori_loop(0, steps // block, train_block, start)
+    history, _ = lax.fori_loop(0, math.ceil(steps / block), train_block, start)
 
     def add_dual(size: int, arm: Int[Array, ""], dual: Array) -> Float[Array, "arms room"]:
         solved = solve_lower(history.factor(arm, size), history.residuals[arm, :size, None], True)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from bandits_jax.backend import matmul, stored
 from bandits_jax.errors import require, require_shape
 from bandits_jax.worlds.perlin.design import Design
 
@@ -57,18 +58,11 @@ def arm_values(bandit: Bandit, contexts: Float[Array, "points 2"]) -> Float[Arra
     grid = bandit.shape[-1]
     require_shape("bandit", bandit, None, 2, grid, grid)
     require_shape("contexts", contexts, None, 2)
-    offsets = contexts[:, :, None] * (grid - 1) - jnp.arange(grid)[None, None]
-    fades = smoothstep(1 - jnp.abs(offsets))
-    across, up = fades[:, 0, :, None], fades[:, 1, None, :]
-    basis = jnp.stack(
-        [across * offsets[:, 0, :, None] * up, across * (up * offsets[:, 1, None, :])], 1
-    )
-    noise = jnp.einsum(
-        "af,pf->ap",
-        bandit.reshape(len(bandit), -1),
-        basis.reshape(len(contexts), -1),
-        precision="highest",
-    )
+    offsets = contexts.T[:, None] * (grid - 1) - jnp.arange(grid)[None, :, None]
+    across, up = stored(smoothstep(1 - jnp.abs(offsets)))
+    slopes = jnp.stack([across * offsets[0], across]), jnp.stack([up, up * offsets[1]])
+    basis = stored(slopes[0])[:, :, None] * stored(slopes[1])[:, None]
+    noise = matmul(bandit.reshape(len(bandit), -1), basis.reshape(-1, len(contexts)))
     return smoothstep(0.5 + noise / math.sqrt(2)).T
 
 

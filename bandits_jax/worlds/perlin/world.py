@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import Along, stored
+from bandits_jax.backend import Along, stored, uniform
 from bandits_jax.core.draws import keys_at, subkey
 from bandits_jax.core.hyperparameters import require_choices
 from bandits_jax.core.policies import greedy
@@ -146,7 +146,7 @@ class Perlin(Design, StagedWorld):
 
     def draw(self, state: Population, steps: Int[Array, " steps"]) -> tuple[Population, Draws]:
         size = 1 + self._coordinates
-        draws = jax.vmap(lambda key: jax.random.uniform(key, (size,)))(keys_at(state.key, steps))
+        draws = jax.vmap(lambda key: uniform(key, (size,)))(keys_at(state.key, steps))
         luck, contexts = draws[:, 0], draws[:, 1:]
 
         def at_contexts(function: Callable[[Array], Array]) -> Array:
