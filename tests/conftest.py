@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -14,8 +15,15 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
 os.environ |= {"JAX_NUM_CPU_DEVICES": "4", "JAX_NUMPY_RANK_PROMOTION": "raise"}
 bj.setup()
+gc.set_threshold(100_000)  # as the command line does, since tracing makes many lasting objects
 # These test the machinery around the kernels, and count on four devices.
 ON_CPU = ("sweeps", "machines", "stopping", "folders", "cli", "h100")
+# The slow tests in these play many small programs, whose machine code takes longer to optimise
+# than to run.
+SMALL_PROGRAMS = (
+    "backends", "cdm", "docs", "feedback", "fields", "figures", "h100", "kernel_inputs", "learners",
+    "library", "live_file", "live_pandas", "live_replay", "own_world", "study", "worlds",
+)  # fmt: skip
 
 COMMAND = [sys.executable, "-m", "bandits_jax"]
 
@@ -29,6 +37,17 @@ def cpu_where_needed(request):
 
             patch.setattr("jax.local_devices", lambda: devices("cpu"))
         yield
+
+
+@pytest.fixture(autouse=True)
+def unoptimised_where_quicker(request, monkeypatch):
+    from jax import config
+
+    marks = {mark.name for mark in request.node.iter_markers()}
+    small = request.path.stem.removeprefix("test_") in SMALL_PROGRAMS
+    skips = small and "slow" in marks and "optimised" not in marks
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(skips))
+    config.update("jax_disable_most_optimizations", skips)
 
 
 @pytest.fixture

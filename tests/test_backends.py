@@ -302,6 +302,7 @@ def test_every_allocator_plays_alike_in_every_form(arms, tmp_path, monkeypatch, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("arms", "experts", "seeds"), [(4, 4, 128), (4, 32, 16), (32, 32, 8)])
+@pytest.mark.optimised
 def test_the_gpu_form_agrees_with_the_reference_figures(arms, experts, seeds, fallbacks):
     rows = agreement.cdm_rows().query(f"options == '' and arms == {arms} and experts == {experts}")
     keys = {"backend": "gpu", "devices": 1, "chunk_seeds": seeds}

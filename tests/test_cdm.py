@@ -23,6 +23,7 @@ def test_agrees_with_the_reference_figures():
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_agrees_with_every_reference_figure():
     assert agreement.compare_cdm(agreement.cdm_rows(), seeds=64).used.max() <= 1
 
@@ -73,6 +74,7 @@ def test_pooled_cmab_keeps_up_with_the_better_of_the_vote_and_meta_cmab(results)
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_a_seed_does_not_depend_on_its_company(results):
     keys = {"configuration": "heterogeneous", "deltas": 0.5, "steps": 250, "curve_points": 40}
     alone = bj.run_cdm(["exp4p", "meta_mab"], seeds=3, first_seed=37, devices=1, **keys)

@@ -71,6 +71,7 @@ def blocks_of(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
+@pytest.mark.optimised
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     programs = {"sh": "", "python": ""}
@@ -96,12 +97,14 @@ def script(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_the_scripts_own_learner_turns_inverted_experts_around(script):
     results = script("own_learner")["results"].sel(delta=1)
     assert bj.compare(results, "mine[rate=0.1]", "wmv")["low"] > 0.5
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_the_scripts_local_learner_learns_in_its_world(script):
     results = script("own_world")["results"]
     assert (bj.compare(results, "local[decay=0.03]", "random")["low"] > 0.1).all()
@@ -110,6 +113,7 @@ def test_the_scripts_local_learner_learns_in_its_world(script):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_the_scripts_own_program_learns(script, capsys):
     script("own_jax_program")
     vote, *learned = map(float, re.findall(r"0\.\d+", capsys.readouterr().out))

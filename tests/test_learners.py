@@ -255,6 +255,7 @@ def test_deferred_updates_of_a_wide_model_match_a_direct_solve():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["exp4p", "exp4ix", "exp4ix_inverted", "meta_mab", "pooled_cmab"])
+@pytest.mark.optimised
 def test_a_million_steps_with_a_perfect_expert_stay_finite(name):
     tasks, problem = random_tasks(1000, 2, 3), bj.Problem(3, 2, 1_000_000)
     tasks = tasks._replace(rewards=bj.greedy(tasks.rewards))
