@@ -1,9 +1,9 @@
 """Distributions over arms: making them from scores and drawing from them."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from bandits_jax.backend import max_last, pointwise, running_sum, sum_last
+from bandits_jax.backend import max_last, pointwise, running_sum, stored, sum_last
 from bandits_jax.core.draws import open_uniform
 from bandits_jax.errors import require_shape
 
@@ -40,15 +40,21 @@ def inverse_gaps(
     return others + best * (1 - others.sum())
 
 
+def is_largest(scores: Float[Array, " n"]) -> Bool[Array, " n"]:
+    """Which scores equal the largest exactly."""
+    scores = stored(scores)  # worked out twice, they could round differently, and none be equal
+    return scores == max_last(scores)
+
+
 def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:
     """The first place of the largest score."""
     last = len(scores) - 1
-    return last - max_last(jnp.where(scores == max_last(scores), last - jnp.arange(last + 1), 0))
+    return last - max_last(jnp.where(is_largest(scores), last - jnp.arange(last + 1), 0))
 
 
 def any_best(scores: Float[Array, " n"], uniform: Float[Array, ""]) -> Int[Array, ""]:
     """A place of the largest score; a uniform draw picks among equals. NaN gives no place."""
-    ties = running_sum((scores == max_last(scores)).astype(float))
+    ties = running_sum(is_largest(scores).astype(float))
     return sum_last((ties <= uniform * ties[-1]).astype(int))
 
 

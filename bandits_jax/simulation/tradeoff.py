@@ -19,6 +19,7 @@ from bandits_jax.allocation.step import Estimates, Scale, draws_after, next_arm,
 from bandits_jax.backend import full_precision, repeat, scan_steps, with_part
 from bandits_jax.core.algorithm import Variants, over_variants, stack_rows
 from bandits_jax.core.draws import subkey
+from bandits_jax.core.policies import is_largest
 from bandits_jax.errors import require, require_shape
 
 USUAL_STRETCH, LONGEST_STRETCH = 64, 256
@@ -165,7 +166,7 @@ def _judge(
     """What one allocator's last estimates show."""
     view, offsets = view_of(last, scale), last.means * scale.units
     others = jnp.where(jnp.arange(len(luck)) == control, -jnp.inf, truth.means.value)
-    shown = (intervals.least_leads(view, truth.binary, control) > 0) & (others == others.max())
+    shown = (intervals.least_leads(view, truth.binary, control) > 0) & is_largest(others)
     return (
         *objective.ranking_errors(truth.anchors.plus(offsets), truth.means, luck),
         offsets + truth.shifts,

@@ -22,7 +22,7 @@ from bandits_jax.backend import (
     sum_last,
     with_part,
 )
-from bandits_jax.core.policies import race, race_noise
+from bandits_jax.core.policies import is_largest, race, race_noise
 from bandits_jax.worlds.perlin.design import Design
 from bandits_jax.worlds.perlin.kernel_ridge import (
     USUAL_TRAINING,
@@ -149,7 +149,7 @@ def _trained(
             (history, (_, means, variances)), step = carry, first + t
             bounds = means[:, t] + exploration * jnp.sqrt(jnp.maximum(variances[:, t], 0))
             bounds = jnp.where(history.counts < cap, bounds, -jnp.inf)
-            arm = race((bounds == bounds.max()).astype(float), ties[step]).astype(int)
+            arm = race(is_largest(bounds).astype(float), ties[step]).astype(int)
             return _observe(kernel, *carry, prior[t], arm, outcomes[step, arm], step, t)
 
         posteriors = _posteriors_at(kernel, contexts, points, sizes, *carry)
