@@ -8,6 +8,7 @@ from bandits_jax.core.draws import open_uniform
 from bandits_jax.errors import require_shape
 
 TIE_TOLERANCE = 1e-6
+RACE_ROUNDING = 3e-7  # the most by which two workings of one speed may differ
 
 
 def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
@@ -48,8 +49,12 @@ def is_largest(scores: Float[Array, " n"]) -> Bool[Array, " n"]:
 
 def first_best(scores: Float[Array, " n"]) -> Int[Array, ""]:
     """The first place of the largest score."""
-    last = len(scores) - 1
-    return last - max_last(jnp.where(is_largest(scores), last - jnp.arange(last + 1), 0))
+    return _first(is_largest(scores))
+
+
+def _first(flags: Bool[Array, " n"]) -> Int[Array, ""]:
+    last = len(flags) - 1
+    return last - max_last(jnp.where(flags, last - jnp.arange(last + 1), 0))
 
 
 def any_best(scores: Float[Array, " n"], uniform: Float[Array, ""]) -> Int[Array, ""]:
@@ -65,7 +70,8 @@ def race_noise(key: PRNGKeyArray, arms: int) -> Float[Array, " arms"]:
 
 def race(probabilities: Float[Array, " arms"], noise: Float[Array, " arms"]) -> Int[Array, ""]:
     """Draw an arm by an exponential race. An arm of probability zero never wins."""
-    return first_best(probabilities * noise)
+    speeds = probabilities * noise
+    return _first(speeds >= max_last(speeds) * (1 - RACE_ROUNDING))
 
 
 def draw_arm(key: PRNGKeyArray, probabilities: Float[Array, " arms"]) -> Int[Array, ""]:
