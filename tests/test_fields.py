@@ -1,6 +1,6 @@
 """What passes `check_learner` runs, and what cannot run says why."""
 
-from typing import Literal, Optional
+from typing import Annotated, Literal, Optional
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import bandits_jax as bj
+from bandits_jax.core.hyperparameters import expand, require_choices
 
 SMALL = {"expert_model": "oracle", "steps": 30, "seeds": 2, "deltas": [0.1], "devices": 1}
 
@@ -117,3 +118,27 @@ def test_jit_never_runs_one_class_for_another_with_the_same_fields():
     assert jax.tree.structure(learners[0]) != jax.tree.structure(learners[1])
     total = jax.jit(lambda learner: learner.total())
     assert [total(learner) for learner in learners] == list(range(12))
+
+
+type Rate = float
+type Count = Annotated[int, "of rows"]
+type Mode = Literal["first", "last"]
+type Part = Later | None
+
+
+class Aliased(bj.WMV):
+    rate: Rate = 0.5
+    rows: Count | None = 2
+    mode: Mode = "first"
+    part: Part = None
+
+
+class Later:
+    pass
+
+
+def test_an_alias_counts_as_the_type_that_it_names():
+    assert jax.tree.leaves(Aliased()) == [0.5]
+    assert [x.rate for _, x in expand(Aliased(rate=[1, 2]))] == [1, 2]
+    with pytest.raises(bj.InputError, match="mode=other"):
+        require_choices(Aliased(mode="other"))

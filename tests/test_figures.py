@@ -160,3 +160,19 @@ def test_the_table_compiles_with_no_package_and_keeps_users_text(results, tmp_pa
     )
     text = subprocess.check_output(["pdftotext", "-layout", "t.pdf", "-"], cwd=tmp_path, text=True)
     assert re.search(r"a&b% \$x\$ #1 .*<\|>", text) and "[1]--*" in text
+
+
+@pytest.mark.parametrize("learners", [None, ["same", "ucb"]])
+def test_a_learner_has_one_colour_in_every_figure(results, learners):
+    figures = bj.plot(results, learners=learners)
+    by_bias, by_ridge = (lines_of(figures[f"reward_by_{x}"].axes[0]) for x in ("bias", "ucb.ridge"))
+    assert by_ridge["same"].get_color() == by_bias["same"].get_color()
+    assert by_ridge["ucb"].get_color() == by_bias["ucb[ridge=100]"].get_color()
+
+
+@pytest.mark.slow
+def test_the_shares_of_every_w_lie_within_the_axis():
+    keys = {"means": [1, 2, 2.5], "stds": [1, 3, 1], "w": [0.2, 0.95], "steps": 200, "seeds": 4}
+    results = bj.run_tradeoff(["forcing_balance"], **keys)
+    low, high = bj.plot(results)["allocation"].axes[0].get_ylim()
+    assert low < results.optimal_allocation.min() and results.optimal_allocation.max() < high

@@ -1,8 +1,10 @@
 """Learners, allocators and worlds as pytrees of parameters, and batches of them."""
 
+import annotationlib
 import copy
 import dataclasses
 import re
+import typing
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, dataclass_transform
 
@@ -15,9 +17,21 @@ from bandits_jax.errors import InputError
 STATIC_KINDS = {"int", "bool", "str"}
 
 
+def plain_type(annotation: Any) -> Any:
+    """The type that an annotation stands for, without its aliases and its `Annotated`."""
+    if isinstance(annotation, typing.TypeAliasType):
+        lenient = annotationlib.Format.FORWARDREF
+        return plain_type(annotationlib.call_evaluate_function(annotation.evaluate_value, lenient))
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Annotated:
+        return plain_type(parts[0])
+    return origin[*map(plain_type, parts)] if origin is typing.Union else annotation
+
+
 def annotated_names(field: dataclasses.Field) -> set[str]:
     """The names in a field's annotation, whether that is a type or a string."""
-    annotation = field.type.__name__ if isinstance(field.type, type) else str(field.type)
+    kind = plain_type(field.type)
+    annotation = kind.__name__ if isinstance(kind, type) else str(kind)
     return set(re.findall(r"\w+", annotation.replace("NoneType", "None")))
 
 

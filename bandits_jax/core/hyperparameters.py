@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from bandits_jax.core.algorithm import Algorithm, annotated_names, scalar_kinds
+from bandits_jax.core.algorithm import Algorithm, annotated_names, plain_type, scalar_kinds
 from bandits_jax.errors import require
 
 SCALARS: dict[str, Any] = {"float": numbers.Real, "int": numbers.Integral, "bool": bool, "str": str}
@@ -51,8 +51,8 @@ def with_fields(algorithm: Any, values: Mapping[str, Any]) -> Any:
 def require_choices(algorithm: Any) -> None:
     """Refuse a value that a field's `Literal` does not list."""
     for field in dataclasses.fields(algorithm):
-        if typing.get_origin(field.type) is typing.Literal:
-            value, allowed = getattr(algorithm, field.name), typing.get_args(field.type)
+        if typing.get_origin(kind := plain_type(field.type)) is typing.Literal:
+            value, allowed = getattr(algorithm, field.name), typing.get_args(kind)
             require(value in allowed, field.name, value, f"one of {', '.join(map(str, allowed))}")
 
 

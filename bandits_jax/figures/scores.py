@@ -84,14 +84,15 @@ def _panels(rows: pd.DataFrame, others: list[str], cases: list[str]) -> dict[str
 def _against(
     key: str, metric: str, panels: Mapping[str, pd.DataFrame], columns: int | None, view: View
 ) -> Figure:
-    """A learner that lacks the hyperparameter is a level line."""
-    view, lines = view.usually("sem"), [x for rows in panels.values() for x in rows.line]
+    """Variants join in a line of the first one's colour. Any other learner is a level line."""
+    view, every = view.usually("sem"), pd.concat(panels.values())
+    firsts = every.groupby("line", sort=False).learner.first()
     figure, cells = panel_grid(panels, columns, plain(key), axis_label(metric))
-    view = view._replace(labels=tuple(x for x in view.labels if x in lines))
     for axes, rows in cells:
         values = np.unique(rows.x.dropna())
-        for label, own in rows.sort_values("x").groupby("line", sort=False):
-            style = view.look(label, lines) | {"marker": "o", "markersize": 3}
+        for label, own in rows.groupby("line", sort=False):
+            own = own.sort_values("x")
+            style = view.look(firsts[label], firsts) | {"marker": "o", "markersize": 3}
             if own.x.isna().all():
                 own, style["marker"] = own.iloc[[0, 0]].assign(x=values[[0, -1]]), ""
             reach = reach_of(own["std"], own.seeds, view.band) * (label not in YARDSTICKS)

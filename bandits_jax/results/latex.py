@@ -7,9 +7,9 @@ import pandas as pd
 
 from bandits_jax.results.digits import with_error
 
-LINE = 70
-"""About the characters that fit the width of a page. More columns go into further tables."""
-COLUMN_GAP = 2.5
+LINE = 69
+"""The digits that fit the width of a page. More columns go into further tables."""
+COLUMN_GAP, WIDE, NARROW, BOLD = 2.4, 1.65, 0.65, 1.15
 MOST_ROWS = 40
 RULE = r"\hline"
 Column = list[str]
@@ -82,9 +82,14 @@ def _fitting(stubs: list[Column], scores: list[Column]) -> list[list[Column]]:
 
 
 def _width(column: Column) -> float:
-    return COLUMN_GAP + max(
-        len(re.sub(r"\\boldmath|[{}$]|(?<=\\)[a-zA-Z]+|\\(?=\W|_)", "", x)) for x in column
-    )
+    def of(text: str) -> float:
+        glyphs = re.findall(r"\\[a-zA-Z]+|\\.|[^{}$^]", text.replace(r"\boldmath", ""))
+        widths = (
+            NARROW if x in ". " else WIDE if x[0] in "\\mw" or x.isupper() else 1 for x in glyphs
+        )
+        return sum(widths) * (BOLD if r"\boldmath" in text else 1)
+
+    return COLUMN_GAP + max(map(of, column))
 
 
 def _tabular(stubs: list[Column], scores: list[Column], headers: int) -> str:

@@ -91,7 +91,9 @@ def allocation_over_time(panels: Panels, columns: int | None = None, view: View 
         for style, meaning in (("-", "realised"), ("--", "estimated optimum"), (":", "optimum")):
             axes.plot([], [], color=GREY, linestyle=style, label=meaning)
         axes.set_yscale("log")
-        axes.set_ylim(bottom=max(axes.get_ylim()[0], 0.1 / float(results.step[-1])))
+    least = 0.1 / max(float(x.step[-1]) for x in panels.values())
+    for axes in figure.axes:  # only now, because a limit stops the shared axis from growing
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], least))
     return add_legend(figure, view.band_label)
 
 
