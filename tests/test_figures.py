@@ -138,6 +138,7 @@ def test_every_name_is_drawn_or_named_in_one_line(results, caplog):
 
 @pytest.mark.parametrize("metric", ["scaled_reward", "regret"])
 def test_the_best_and_those_tied_with_it_are_bold(results, metric):
+    results = results.assign_coords(learner=["vote", *results.learner.values[1:]])  # to fit a page
     rows = [x.split(" & ") for x in bj.latex_table(results, metric=metric).splitlines() if "$" in x]
     bold = np.array([["boldmath" in cell for cell in row[1:]] for row in rows])
     assert bold[:, 0].tolist() == [True, True] + [False] * 6  # best_expert is no rival

@@ -57,6 +57,7 @@ def test_a_small_reproduction_has_every_figure_and_simulates_nothing_twice(cli, 
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_the_claims_page_is_not_stale(tmp_path):
     """Two of its tables are made again. Rounding may move a mean, but not out of its interval."""
     settings = ReproduceSettings()
