@@ -22,7 +22,8 @@ ON_CPU = ("sweeps", "machines", "stopping", "folders", "cli", "h100")
 # than to run.
 SMALL_PROGRAMS = (
     "backends", "cdm", "docs", "feedback", "fields", "figures", "h100", "kernel_inputs", "learners",
-    "library", "live_file", "live_pandas", "live_replay", "own_world", "reproduce", "study", "worlds",
+    "library", "live_file", "live_pandas", "live_replay", "own_world", "reproduce", "study",
+    "worlds",
 )  # fmt: skip
 
 COMMAND = [sys.executable, "-m", "bandits_jax"]
