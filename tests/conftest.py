@@ -40,6 +40,17 @@ def cpu_where_needed(request):
         yield
 
 
+@pytest.fixture(autouse=True, scope="module")
+def forget_programs(request):
+    """Or a worker of the slow tests would run out of memory maps."""
+    yield
+    if request.config.option.markexpr != "not slow":
+        from jax import clear_caches
+
+        clear_caches()
+        gc.collect()
+
+
 @pytest.fixture(autouse=True)
 def unoptimised_where_quicker(request, monkeypatch):
     from jax import config

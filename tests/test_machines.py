@@ -1,5 +1,7 @@
 """Fitting a job to the machine: its limits, its GPUs, and the size of its chunks."""
 
+import functools
+import gc
 import json
 import logging
 import os
@@ -229,3 +231,16 @@ def test_a_plugin_without_a_device_says_so_in_one_line(caplog):
         logging.getLogger("jax._src.xla_bridge").exception("Jax plugin configuration error")
     assert "No GPU can be used: cuInit(0) failed: no device" in caplog.text
     assert "Traceback" not in caplog.text
+
+
+@pytest.mark.slow
+def test_a_long_sweep_over_sizes_lets_go_of_its_old_programs(monkeypatch):
+    monkeypatch.setattr(
+        chunks, "_chunk_function", functools.lru_cache(2)(chunks._chunk_function.__wrapped__)
+    )
+    alive = []
+    for arms in range(2, 8):
+        bj.run_cdm(["wmv"], arms=arms, expert_model="oracle", steps=5, seeds=1, deltas=0.5)
+        gc.collect()
+        alive.append(len(jax.devices("cpu")[0].client.live_executables()))
+    assert alive[1] > alive[0] and alive[-1] <= alive[1]

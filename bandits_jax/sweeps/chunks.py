@@ -22,6 +22,8 @@ from bandits_jax.sweeps.machine import Machine, require_memory
 from bandits_jax.sweeps.plan import Plan
 
 PADDING = -1
+KEPT_PROGRAMS = 32
+"""Each holds hundreds of memory maps, of which Linux allows a process about 65,000."""
 
 
 class Finished(NamedTuple):
@@ -47,8 +49,10 @@ def lower_chunk(job: Job, plan: Plan) -> jax.stages.Lowered:
     with contextlib.nullcontext() if backend == "auto" else use_backend(backend):
         ours = not job.programs
         options = tuple(compiler_options(plan.devices[0], only_built_ins=ours).items())
-        function = _chunk_function(job.one_seed, per_seed, tuple(job.curves), mesh, options)
-        return function.lower(seeds, *jax.tree.map(described, _inputs(job)))
+        arguments = seeds, *jax.tree.map(described, _inputs(job))
+        shapes = jax.tree.structure(arguments), *jax.tree.leaves(arguments)
+        function = _chunk_function(job.one_seed, per_seed, tuple(job.curves), mesh, options, shapes)
+        return function.lower(*arguments)
 
 
 def compile_chunk(
@@ -114,14 +118,17 @@ def add_chunk(job: Job, unsaved: Finished, seeds: range, outputs: Any) -> Finish
     )
 
 
-@functools.cache
+@functools.lru_cache(KEPT_PROGRAMS)
 def _chunk_function(
     one_seed: OneSeed,
     per_seed: tuple[str, ...],
     curves: tuple[str, ...],
     mesh: Mesh,
     options: tuple,
+    _shapes: tuple,
 ) -> Any:
+    """A new function for each `_shapes`, because JAX keeps a program as long as its function."""
+
     @full_precision()
     def on_device(seeds: Int[Array, " chunk"], root_seed: Int[Array, ""], inputs: Any) -> Any:
         keys = jax.vmap(run_key, (None, 0))(root_seed, jnp.maximum(seeds, 0))
