@@ -8,7 +8,7 @@ from bandits_jax.core.draws import open_uniform
 from bandits_jax.errors import require_shape
 
 TIE_TOLERANCE = 1e-6
-RACE_ROUNDING = 3e-7  # the most by which two workings of one speed may differ
+RACE_ROUNDING = 3e-7  # a few units in the last place, by which two workings may differ
 
 
 def greedy(scores: Float[Array, "... arms"]) -> Float[Array, "... arms"]:
@@ -70,6 +70,7 @@ def race_noise(key: PRNGKeyArray, arms: int) -> Float[Array, " arms"]:
 
 def race(probabilities: Float[Array, " arms"], noise: Float[Array, " arms"]) -> Int[Array, ""]:
     """Draw an arm by an exponential race. An arm of probability zero never wins."""
+    # Not `first_best`: storing the speeds keeps a CPU from compiling the steps as one loop.
     speeds = probabilities * noise
     return _first(speeds >= max_last(speeds) * (1 - RACE_ROUNDING))
 
