@@ -53,9 +53,10 @@ def localized() -> list[Case]:
 def correlated() -> list[Case]:
     axes: dict[str, Any] = {"error": [0.1, 0.5, 0.9], "correlation": [0.1, 0.5, 0.9]}
     kinds = itertools.product(("regression", "classification"), ("homogeneous", "heterogeneous"))
+    lengths = (10, 512), (100, 512), (1000, 16)
     return [
         (bj.Correlated(steps=steps, kind=kind, errors=errors, **axes), CLUSTERED, seeds)
-        for (kind, errors), (steps, seeds) in itertools.product(kinds, ((10, 512), (1000, 16)))
+        for (kind, errors), (steps, seeds) in itertools.product(kinds, lengths)
     ]
 
 

@@ -1,3 +1,4 @@
+import collections
 import gc
 import os
 import subprocess
@@ -27,6 +28,16 @@ SMALL_PROGRAMS = (
 )  # fmt: skip
 
 COMMAND = [sys.executable, "-m", "bandits_jax"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = collections.Counter()
+    for item in items:
+        if mark := item.get_closest_marker("thorough_after"):
+            seen[item.function] += 1
+            if seen[item.function] > mark.args[0]:
+                item.add_marker("thorough")
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -271,6 +271,7 @@ def assert_runs_alike(run, metric):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("keys", COMBINATIONS[:8])
+@pytest.mark.thorough_after(3)
 def test_every_world_plays_alike_in_every_form(keys, fallbacks):
     sizes = {"arms": 3, "experts": 5, "steps": 70, "training_samples": 12, "seeds": 6, "devices": 1}
     learners = {x: x for x in PAPER} | {"lin_ts": bj.LinTS(spread=[0.1, 0.5])}
@@ -290,6 +291,7 @@ def test_every_world_plays_alike_in_every_form(keys, fallbacks):
         slow({"outcomes": "pilot.csv"}),
     ],
 )
+@pytest.mark.thorough_after(2)
 def test_every_allocator_plays_alike_in_every_form(arms, tmp_path, monkeypatch, fallbacks):
     monkeypatch.chdir(tmp_path)
     rows = [f"{'ab'[i % 2]},{x}" for i, x in enumerate(np.random.default_rng(0).random(60))]
@@ -303,6 +305,7 @@ def test_every_allocator_plays_alike_in_every_form(arms, tmp_path, monkeypatch, 
 @pytest.mark.slow
 @pytest.mark.parametrize(("arms", "experts", "seeds"), [(4, 4, 128), (4, 32, 16), (32, 32, 8)])
 @pytest.mark.optimised
+@pytest.mark.thorough_after(1)
 def test_the_gpu_form_agrees_with_the_reference_figures(arms, experts, seeds, fallbacks):
     rows = agreement.cdm_rows().query(f"options == '' and arms == {arms} and experts == {experts}")
     keys = {"backend": "gpu", "devices": 1, "chunk_seeds": seeds}

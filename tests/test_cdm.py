@@ -12,6 +12,9 @@ from tests import agreement, oracle
 
 KEY = jax.random.key(0)
 PAPER = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
+EACH_OPTION = (
+    "experts == arms == 4 and (configuration == 'heterogeneous' or options.str.contains('ucb'))"
+)
 
 
 def test_agrees_with_the_reference_figures():
@@ -24,8 +27,10 @@ def test_agrees_with_the_reference_figures():
 
 @pytest.mark.slow
 @pytest.mark.optimised
-def test_agrees_with_every_reference_figure():
-    assert agreement.compare_cdm(agreement.cdm_rows(), seeds=64).used.max() <= 1
+@pytest.mark.thorough_after(1)
+@pytest.mark.parametrize("rows", [EACH_OPTION, f"not ({EACH_OPTION})"], ids=["options", "the rest"])
+def test_agrees_with_every_reference_figure(rows):
+    assert agreement.compare_cdm(agreement.cdm_rows().query(rows), seeds=64).used.max() <= 1
 
 
 @pytest.fixture(scope="module")
@@ -137,6 +142,7 @@ COMBINATIONS = [
     "keys",
     [*COMBINATIONS[:1], *(pytest.param(x, marks=pytest.mark.slow) for x in COMBINATIONS[1:24])],
 )
+@pytest.mark.thorough_after(8)
 def test_options_combine(keys):
     noise = [0, 1] if keys["confidence"] == "hindsight" else 0
     sizes = {"arms": 3, "experts": 5, "steps": 630, "training_samples": 20, "seeds": 32}

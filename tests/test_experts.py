@@ -61,6 +61,7 @@ def test_kernel_ucb_pulls_what_the_oracle_pulls_across_blocks_and_under_vmap(ste
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("arms", "experts"), [(4, 1000), (16, 250), (32, 125)])
+@pytest.mark.thorough_after(1)
 def test_the_sample_cap_binds_for_under_one_arm_in_a_thousand(arms, experts):
     def counts(key):
         pulls = bj.train_expert(key, bj.sample_bandit(jax.random.fold_in(key, 9), arms)).pulls

@@ -70,6 +70,7 @@ def largest_array(text):
         ),
     ],
 )
+@pytest.mark.thorough_after(7)
 def test_cdm_never_waits_and_keeps_its_precision(learners, keys, in_kernel):
     text = compiled("cdm", learners, **keys)
     assert (KERNEL in text) == in_kernel
@@ -93,6 +94,7 @@ def test_kernel_ucb_waits_only_to_size_an_arms_samples():
         catalog.read_conf("instance", "synthetic64"),
     ],
 )
+@pytest.mark.thorough_after(2)
 def test_tradeoff_never_waits(keys):
     text = compiled("tradeoff", ALLOCATORS, **keys)
     assert (KERNEL in text) == ("backend" not in keys) and not waits(text)

@@ -106,6 +106,7 @@ class Soft(bj.Learner):
 @pytest.mark.slow
 @pytest.mark.parametrize("experts", [4, 9])
 @pytest.mark.parametrize("differentiate", [jax.grad, jax.jacfwd])
+@pytest.mark.thorough_after(2)
 def test_derivatives_pass_through_the_kernels(experts, differentiate):
     problem, tasks = bj.Problem(3, experts, 25), random_tasks(25, experts, 3)
     scenario = bj.Scenario(3, experts, 25, training_samples=8, block=10, linear_oracle=True)

@@ -76,6 +76,7 @@ def test_no_allocator_favours_an_arm_for_its_place():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.thorough_after(2)
 def test_float32_agrees_with_x64_on_long_random_instances(seed):
     rng = np.random.default_rng(seed)
     arms, scale = rng.integers(2, 6), 10.0 ** rng.integers(-8, 9)

@@ -190,6 +190,7 @@ def test_the_cross_validation_sees_no_held_out_gold():
         ("models, 10 classes", 0.02),
     ],
 )
+@pytest.mark.thorough_after(3)
 def test_it_keeps_up_with_dawid_skene_and_is_calibrated(crowd, lead):
     tables = [crowds.CROWDS[crowd](np.random.default_rng(seed)) for seed in (50, 51, 52)]
     found = pd.concat(map(answered, tables), ignore_index=True)
@@ -221,6 +222,7 @@ def test_it_learns_where_each_expert_is_right(keys):
 @pytest.mark.slow
 @pytest.mark.parametrize("keys", [{"order_by": "task"}, {"context": "topic"}])
 @pytest.mark.parametrize("share", [1 / 3, 0.49])
+@pytest.mark.thorough_after(2)
 def test_gold_from_elsewhere_does_not_vouch_for_an_expert_who_has_changed(keys, share):
     for seed in range(3):
         table = crowds.drifting(np.random.default_rng(seed), 900)
