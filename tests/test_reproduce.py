@@ -43,6 +43,7 @@ def test_verdicts_follow_the_intervals(means, keys, verdict):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_small_reproduction_has_every_figure_and_simulates_nothing_twice(cli, tmp_path):
     words = ["reproduce", "seeds=8", "many=5", "steps=100", "out=x"]
     cli(*words)
