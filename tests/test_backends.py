@@ -62,10 +62,11 @@ BODIES = {
     ),
     "matrices": lambda i, m, x: jnp.tanh(m @ m.T @ m + jnp.einsum("ij,j->i", m, x)[:, None]),
     "a constant": lambda i, m, x: jnp.ones_like(m),
+    "a diagonal": lambda i, m, x: m / 2 + jnp.diag(m[:, 1:])[:, None],
 }
 
 
-BEYOND_THE_KERNEL = {"products", "control", "draws"}
+BEYOND_THE_KERNEL = {"products", "control", "draws", "a diagonal"}
 
 
 @pytest.fixture
@@ -125,6 +126,21 @@ def test_every_form_of_the_loop_equals_the_reference(name, monkeypatch, fallback
         monkeypatch.setattr(gpu_loop, "team_size", lambda step, team=team: team)
         assert_close(in_form("gpu", mapped_loop(BODIES[name]), *LOOP_INPUTS), expected, 1e-5)
     assert bool(fallbacks()) == (name in BEYOND_THE_KERNEL)
+
+
+def test_the_kernel_treats_extreme_values_as_jax_does(fallbacks):
+    floats = np.array([np.nan, np.inf, -np.inf, 3e9, -2.5], np.float32)
+    a, b = np.array([[-1, 7, -(2**31), -7, 5], [0, 0, -1, 2, -1]], np.int32)
+
+    def step(state, row):
+        x, a, b = row
+        written = lax.dynamic_update_slice(jnp.zeros(5), jnp.ones(1), (a[3] + 1,))
+        return state, (x.astype(jnp.int32), lax.div(a, b), lax.rem(a, b), x * (b > 0), written)
+
+    rows = floats[None], a[None], b[None]
+    found = in_form("gpu", lambda x: backend.scan_steps(step, jnp.zeros(()), x, 1, (5,))[1], rows)
+    assert_close([x[0] for x in found], list(step(None, jax.device_put((floats, a, b)))[1]), 0)
+    assert not fallbacks()
 
 
 def test_wide_runs_and_runs_of_unequal_length_equal_the_reference():

@@ -35,7 +35,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "eq": np.equal,
     "ne": np.not_equal,
     "select": np.where,
-    "convert": lambda x: x,
 }
 
 
@@ -115,6 +114,10 @@ class _Threads:
                 self.shared.view(dtype)[self._in_shared(operands[0], *detail)] = operands[1]
             case "sync":
                 pass
+            case "convert" if dtype == INT:  # a GPU saturates, and takes NaN to 0
+                return np.clip(np.nan_to_num(operands[0].astype(float)), -(2**31), 2**31 - 1)
+            case "convert":
+                return operands[0]
             case _:
                 return (FUNCTIONS.get(name) or getattr(np, name))(*operands)
         return None

@@ -68,6 +68,8 @@ class Graph:
         shape = operands[0].shape
         if name == "add" and dtype == FLOAT and (fused := self._fused(*operands)) is not None:
             return fused
+        if name == "mul" and dtype == FLOAT and (masked := self._masked(*operands)) is not None:
+            return masked
         distinct = tuple(
             slice(None) if any(np.diff(x, axis=axis).any() for x in operands) else slice(1)
             for axis in range(len(shape))
@@ -91,10 +93,22 @@ class Graph:
 
     def factors(self, elements: Elements) -> list[Elements] | None:
         """If these elements are products of floats, what was multiplied."""
+        return self._sources("mul", elements)
+
+    def _sources(self, name: str, elements: Elements) -> list[Elements] | None:
+        """If one piece of arithmetic of this name made all these floats, its operands."""
         node = self.owner(elements.min())
-        product = (node.kind, node.detail, node.dtype) == ("map", "mul", FLOAT)
-        if product and node is self.owner(elements.max()):
+        made = (node.kind, node.detail, node.dtype) == ("map", name, FLOAT)
+        if made and node is self.owner(elements.max()):
             return [np.asarray(x.ravel()[elements - node.start]) for x in node.operands]
+        return None
+
+    def _masked(self, a: Elements, b: Elements) -> Elements | None:
+        """As in XLA, False in a mask that is not broadcast gives 0, even from a NaN."""
+        for mask, other in ((b, a), (a, b)):
+            flags = self._sources("convert", mask)
+            if flags and self.dtype(flags[0]) == BOOL and np.unique(mask).size == mask.size:
+                return self.map("select", FLOAT, flags[0], other, self.constant(0, FLOAT))
         return None
 
     def _fused(self, a: Elements, b: Elements) -> Elements | None:

@@ -106,7 +106,8 @@ def _placed(x: Any, updates: Any, places: Any, add: bool) -> Any:
 
 
 def _update_slice(x: Any, update: Any, *starts: Any) -> Any:
-    places = lax.dynamic_slice(jnp.arange(x.size).reshape(x.shape), starts, update.shape)
+    numbers = jnp.arange(x.size).reshape(x.shape)
+    places = lax.dynamic_slice(numbers, starts, update.shape, allow_negative_indices=False)
     return _placed(x, update, places, add=False)
 
 
@@ -194,9 +195,23 @@ class _Rules:
                 return self._gather(operands[0], operands[1], result, **options)
             case _ if name in REDUCTIONS:
                 return graph.reduce(REDUCTIONS[name], operands[0], tuple(options["axes"]))
-            case _ if all(str(x.dtype) in ARITHMETIC.get(name, ()) for x in types):
+            case "div" | "rem" if result.dtype == INT:
+                return self._divide(name, *operands)
+            case _ if types and all(str(x.dtype) in ARITHMETIC.get(name, ()) for x in types):
                 return graph.map(name, result.dtype, *operands)
         raise UnsupportedError(f"the primitive {name}")
+
+    def _divide(self, name: str, a: Elements, b: Elements) -> Elements:
+        """A thread's result is undefined by 0, and can overflow by -1. These are XLA's."""
+        graph = self.graph
+        zero, one, minus_one = (graph.constant(x, INT) for x in (0, 1, -1))
+        by_zero, by_minus_one = (graph.map("eq", BOOL, b, x) for x in (zero, minus_one))
+        safe = graph.map("select", INT, graph.map("or", BOOL, by_zero, by_minus_one), one, b)
+        result = graph.map(name, INT, a, safe)
+        if name == "rem":
+            return graph.map("select", INT, by_zero, a, result)
+        result = graph.map("select", INT, by_minus_one, graph.map("neg", INT, a), result)
+        return graph.map("select", INT, by_zero, minus_one, result)
 
     def _gather(self, x: Elements, indices: Elements, result: Any, **options: Any) -> Elements:
         dims, sizes, places = (
