@@ -39,6 +39,27 @@ def test_numbers_stay_numbers_in_any_digits(read, lengths):
     np.testing.assert_allclose(panel.arrays.context[:, 0] * 6, [3, 5, 1])
 
 
+def with_column(cells):
+    rows = [f"{task},ann,y,{task},{cell}" for task, cell in zip("wxyz", cells, strict=True)]
+    return "\n".join(["task,worker,label,gold,c", *rows])
+
+
+def test_a_number_that_means_no_answer_is_a_value_in_the_context_and_the_order(read):
+    panel = read(with_column([1, 0, "NA", -1]), context="c", missing=[0, -1, "NA"])
+    np.testing.assert_allclose(panel.arrays.context[:, 0] * 6, [5, 3, 3, 1])
+    assert read(with_column([1, 0, 2, -1]), order_by="c", missing=[0, -1]).tasks == list("zxwy")
+
+
+def test_many_gaps_do_not_turn_numbers_into_categories(read):
+    with pytest.raises(bj.InputError, match="row 2: context c 'n/a' is not a finite number"):
+        read(with_column(["n/a", 10, "n/a", 2]), context="c")
+
+
+def test_times_keep_all_their_digits(read):
+    times = [1_700_000_000_000_000_000 + late for late in (3, 1, 2, 0)]
+    assert read(with_column(times), order_by="c").tasks == list("zxyw")
+
+
 @pytest.mark.parametrize(("column", "order"), [("row", "cabd"), ("when", "cbad")])
 def test_tasks_go_by_their_earliest_time_and_then_by_row(read, column, order):
     panel = read(order_by=column)

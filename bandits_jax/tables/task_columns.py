@@ -21,7 +21,7 @@ def in_order(table: Table, keys: TableKeys, row_tasks: pd.Series, tasks: list[st
     """`tasks` by the earliest time among their rows; equal times go by the file's order."""
     rows = row_tasks[row_tasks.isin(tasks)].to_frame()
     if keys.order_by is not None and keys.order_by != FILE_ORDER:
-        cells = without_codes(table.column("order_by", keys.order_by), keys.missing)[rows.index]
+        cells = _cells(table, keys, "order_by", keys.order_by)[rows.index]
         rows["time"] = _times(table, cells)
         untimed = rows.time.isna().groupby(rows.task).transform("all")
         table.refuse(cells, untimed, "is empty, and so is every other row of its task")
@@ -50,7 +50,7 @@ def _coordinate(
     table: Table, keys: TableKeys, column: Column, played: pd.Series, tasks: list[str]
 ) -> Coordinate:
     name = f"context {column}"
-    cells = without_codes(table.column("context", column), keys.missing)[played.index].rename(name)
+    cells = _cells(table, keys, "context", column)[played.index].rename(name)
     if (cells := table.without_errors(cells[cells != ""])).empty:
         raise InputError(f"{table.source} has no value for context={column} in a played task")
     numeric = _mostly_numbers(cells)
@@ -74,14 +74,23 @@ def _coordinate(
     return Coordinate((codes + 0.5) / len(names), len(names), note, plain)
 
 
+def _cells(table: Table, keys: TableKeys, key: str, column: Column) -> pd.Series:
+    """A number that stands for no answer, such as 0 or -1, is a real value in these columns."""
+    words = [code for code in keys.missing if not NUMERIC.fullmatch(str(code))]
+    return without_codes(table.column(key, column), words)
+
+
 def _mostly_numbers(cells: pd.Series) -> bool:
-    """If so, the other cells are slips, which must not turn the column into categories."""
+    """If so, the other cells are slips or codes, which must not turn the column into categories."""
     counts = cells.value_counts()
-    return counts[[bool(NUMERIC.fullmatch(cell)) for cell in counts.index]].sum() > len(cells) / 2
+    numeric = [bool(NUMERIC.fullmatch(cell)) for cell in counts.index]
+    return counts[numeric].sum() > len(cells) / 2 or sum(numeric) > len(counts) / 2
 
 
 def _times(table: Table, cells: pd.Series) -> pd.Series:
     given = cells[cells != ""]
+    if len(given) and given.str.fullmatch(r"[0-9]{16,19}").all():  # more digits than a float holds
+        return given.astype("uint64").rank().reindex(cells.index)
     if given.empty or (_mostly_numbers(given) and not given.str.fullmatch(r"(\d+\.){2}\d+").any()):
         return table.numbers(cells)
     times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
