@@ -1,6 +1,7 @@
 """Saving, resuming, merging and sharding, on a job that is quick to compile."""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -58,6 +59,13 @@ def unfinished(tmp_path, watched):
         run(out=tmp_path)
     watched.seeds.clear()
     return tmp_path
+
+
+def test_results_name_every_back_end_that_computed_some_seeds(tmp_path):
+    keys = {"world": "correlated", "arms": 2, "experts": 2, "steps": 3, "out": tmp_path}
+    bj.run_cdm("wmv", seeds=1, backend="cpu", **keys)
+    results = bj.run_cdm("wmv", seeds=2, backend="reference", **keys)
+    assert json.loads(results.attrs["run"])["backend"] == "cpu, reference"
 
 
 def test_four_devices_match_one():

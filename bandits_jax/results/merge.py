@@ -72,11 +72,14 @@ def _provenance(parts: list[xr.Dataset]) -> dict[str, Any]:
         return ", ".join(dict.fromkeys(x for entry in entries for x in entry.split(", ")))
 
     versions = [json.loads(part.attrs["versions"]) for part in parts]
+    runs = [json.loads(part.attrs["run"]) for part in parts]
     packages = dict.fromkeys(name for each in versions for name in each)
     attrs = {
         "versions": json.dumps({x: listed(v[x] for v in versions if x in v) for x in packages}),
         "device": listed(part.attrs["device"] for part in parts),
     }
+    if backends := listed(run["backend"] for run in runs if "backend" in run):
+        attrs["run"] = json.dumps(runs[0] | {"backend": backends})
     if recorded := [fingerprints_of(part) for part in parts if "fingerprints" in part.attrs]:
         attrs["fingerprints"] = written(*recorded)
     return attrs
