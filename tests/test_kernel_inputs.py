@@ -80,13 +80,16 @@ def test_a_round_adds_whole_rows_of_those_present():
     assert round.add(jnp.zeros((3, 3)), jnp.ones((3, 3))).tolist() == [[1] * 3, [1] * 3, [0] * 3]
 
 
-def test_an_allocator_that_returns_only_an_arm_is_told_so():
-    class Bare(bj.Allocator):
+@pytest.mark.parametrize(
+    ("choice", "message"), [(0, "must return two scalars"), ((1.0, 0.0), "arm as an integer")]
+)
+def test_an_allocator_that_returns_the_wrong_thing_is_told_so(choice, message):
+    class Wrong(bj.Allocator):
         def choose(self, view, goal):
-            return view.pulls.argmin()
+            return choice
 
-    with pytest.raises(bj.LearnerError, match="must return two scalars"):
-        bj.run_tradeoff({"x": Bare()})
+    with pytest.raises(bj.LearnerError, match=message):
+        bj.run_tradeoff({"x": Wrong()})
 
 
 def test_indices_out_of_range_make_a_run_invalid():

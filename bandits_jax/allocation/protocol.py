@@ -96,7 +96,9 @@ def choice_of(
     allocator: Allocator, view: View, goal: Goal
 ) -> tuple[Int[Array, ""], Float[Array, ""]]:
     choice = allocator.choose(view, goal)
+    name = type(allocator).__name__
     if not isinstance(choice, tuple) or [jnp.shape(x) for x in choice] != [(), ()]:
-        name = type(allocator).__name__
         raise LearnerError(f"{name}: choose must return two scalars: the arm, and view.level")
+    if jnp.issubdtype(jnp.result_type(choice[0]), jnp.floating):
+        raise LearnerError(f"{name}: choose must return the arm as an integer, not a float")
     return choice

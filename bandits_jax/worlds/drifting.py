@@ -68,10 +68,10 @@ class Drifting(World):
 
     def check(self, problem: Problem) -> None:
         require(2 <= self.period <= 100_000, "period", self.period, "from 2 to 100,000")
-        require(self.power > 0, "power", self.power, "above 0")
 
     @property
     def problem(self) -> Problem:
+        require(self.power > 0, "power", self.power, "above 0")
         mean = (
             sum((rank / max(self.arms - 1, 1)) ** self.power for rank in range(self.arms))
             / self.arms
