@@ -51,7 +51,7 @@ def localized() -> list[Case]:
 
 
 def correlated() -> list[Case]:
-    axes: dict[str, Any] = {"error": [0.1, 0.5, 0.9], "correlation": [0.1, 0.5, 0.9]}
+    axes: dict[str, Any] = {"error": [0.1, 0.3, 0.5, 0.7, 0.9], "correlation": [0.1, 0.5, 0.9]}
     kinds = itertools.product(("regression", "classification"), ("homogeneous", "heterogeneous"))
     lengths = (10, 512), (100, 512), (1000, 16)
     return [

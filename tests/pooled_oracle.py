@@ -35,15 +35,15 @@ class Pooled:
     """`categories` has an entry for each coordinate of the context: 0 for a number."""
 
     def __init__(self, arms, experts, steps, categories=()):
-        crowding, self.count, self.noise = 4 / experts, 0, 0.11
-        alike, varied = 0.11 * crowding, 0.4 * crowding**0.6
+        crowding, self.count, self.noise = 4 / experts, 0, 0.2
+        alike, varied = 0.08 * crowding, 0.4 * crowding**0.6
         self.lasting = [
-            Kalman([own] * experts + [8, 0.01, contrast])
-            for own, contrast in ((alike, 0), (alike, 5), (varied, 0))
-        ] + [Kalman([8, 0.01], diagonal=True) for _ in range(2)]
+            Kalman([own] * experts + [4.5, 0.01, contrast])
+            for own, contrast in ((alike, 0), (alike, 4), (varied, 0))
+        ] + [Kalman([4.5, 0.01], diagonal=True) for _ in range(2)]
         for model, place in zip(self.lasting, [experts] * 3 + [0] * 2, strict=True):
             model.mean[place] = 0.3
-        self.offsets, self.precisions = np.zeros((3, arms)), np.tile([[200.0], [200], [25]], arms)
+        self.offsets, self.precisions = np.zeros((3, arms)), np.tile([[500.0], [500], [25]], arms)
         self.evidence, self.direction = np.array([0, 0.7, -2.1, -1.2, -0.7]), np.zeros(experts)
         self.moments = np.array([0.0, 1.0])
         self.by_arm = [Kalman([0.06 * crowding] * experts, diagonal=True) for _ in range(arms)]
@@ -86,7 +86,7 @@ class Pooled:
             softmax([0, *(self.leads + self.odds)]),
         )
         mixed = self.shares @ np.vstack([self.mean, *(m.mean @ self.plain for m in self.rivals)])
-        return greedy(mixed + 0.35 * np.sqrt(self.variance))
+        return greedy(mixed + 0.45 * np.sqrt(self.variance))
 
     def update(self, arm, reward):
         target, self.count, x = reward - 0.5, self.count + 1, self.plain[:, arm]

@@ -20,7 +20,7 @@ from bandits_jax.learners.pooled import lasting, local, moving
 PANEL = 4
 ALIKE_POWER, VARIED_POWER, CHANGING_POWER = 1.0, 0.6, 0.6
 # The reward noise starts as if this many steps had shown this variance.
-NOISE_STEPS, NOISE_VARIANCE = 10.0, 0.11
+NOISE_STEPS, NOISE_VARIANCE = 10.0, 0.2
 # Each moving model's log prior odds against the lasting ones, and those of all grids together.
 MOVING_ODDS, LOCAL_ODDS = -5.0, 3.0
 # A model's lead over the lasting ones fades, and has a floor, so that it can always come back.
@@ -70,15 +70,15 @@ class PooledCMAB(Learner):
     """
 
     vote_weight: float = 0.3
-    vote_variance: float = 8.0
+    vote_variance: float = 4.5
     intercept_variance: float = 0.01
-    alike_expert_variance: float = 0.11
+    alike_expert_variance: float = 0.08
     varied_expert_variance: float = 0.4
-    alike_arm_variance: float = 0.005
+    alike_arm_variance: float = 0.002
     varied_arm_variance: float = 0.04
     evidence_rate: float = 1.0
-    exploration: float = 0.35
-    contrast_variance: float = 5.0
+    exploration: float = 0.45
+    contrast_variance: float = 4.0
     expert_on_arm_variance: float = 0.06
     moving_variance: float = 1.4
     local_variance: float = 1.0
