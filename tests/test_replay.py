@@ -70,3 +70,11 @@ def test_the_best_expert_is_the_best_over_all_tasks_with_guesses_where_absent():
     assert found.expert_overall_reward.values.tolist() == [0.625, 0.75]
     assert found.task_reward_mean.sel(learner="best_expert").values.tolist() == [0.5, 1, 0.5, 1]
     assert bj.gains_over_vote(found).set_index("learner").gain["best_expert"] == -0.125
+
+
+def test_a_negative_weight_need_not_mark_someone_who_is_mostly_wrong():
+    gold, place = np.arange(1000) % 2, np.arange(1000) // 2 % 50
+    answers = np.stack([np.where(place < share, gold, 1 - gold) for share in (40, 29)], 1)
+    results = bj.run_arrays(np.eye(2)[answers], np.eye(2)[gold], ["meta_cmab"], seeds=8)
+    follower = bj.expert_table(results).set_index("expert").loc[1]
+    assert follower.expert_reward == pytest.approx(0.58) and follower.weight_meta_cmab < 0

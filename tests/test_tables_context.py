@@ -32,16 +32,15 @@ def test_categories_get_codes_and_numbers_ranks(read):
     assert panel.fingerprint != read().fingerprint
 
 
+def with_column(cells):
+    rows = [f"{task},ann,y,{task},{cell}" for task, cell in zip("wxyz", cells, strict=False)]
+    return "\n".join(["task,worker,label,gold,c", *rows])
+
+
 @pytest.mark.parametrize("lengths", [("３０", "１０００", "５"), ("3\xa0000", "9\xa0000", "5")])
 def test_numbers_stay_numbers_in_any_digits(read, lengths):
-    rows = [f"{task},ann,y,{task},{length}" for task, length in zip("xyz", lengths, strict=True)]
-    panel = read("\n".join(["task,worker,label,gold,length", *rows]), context="length")
+    panel = read(with_column(lengths), context="c")
     np.testing.assert_allclose(panel.arrays.context[:, 0] * 6, [3, 5, 1])
-
-
-def with_column(cells):
-    rows = [f"{task},ann,y,{task},{cell}" for task, cell in zip("wxyz", cells, strict=True)]
-    return "\n".join(["task,worker,label,gold,c", *rows])
 
 
 def test_a_number_that_means_no_answer_is_a_value_in_the_context_and_the_order(read):

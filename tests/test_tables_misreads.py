@@ -234,14 +234,6 @@ def test_thousands_of_labels_are_the_wrong_column(saved, key):
         read(saved("task,worker,label,gold,id\n" + rows), **{key: "id"})
 
 
-def test_a_negative_weight_need_not_mark_someone_who_is_mostly_wrong():
-    gold, place = np.arange(1000) % 2, np.arange(1000) // 2 % 50
-    answers = np.stack([np.where(place < share, gold, 1 - gold) for share in (40, 29)], 1)
-    results = bj.run_arrays(np.eye(2)[answers], np.eye(2)[gold], ["meta_cmab"], seeds=8)
-    follower = bj.expert_table(results).set_index("expert").loc[1]
-    assert follower.expert_reward == pytest.approx(0.58) and follower.weight_meta_cmab < 0
-
-
 @pytest.mark.parametrize(
     ("table", "fingerprint"),
     [
