@@ -1,9 +1,11 @@
 import collections
 import gc
+import math
 import os
 import subprocess
 import sys
 import tempfile
+import time
 
 import pytest
 
@@ -28,6 +30,17 @@ SMALL_PROGRAMS = (
 )  # fmt: skip
 
 COMMAND = [sys.executable, "-m", "bandits_jax"]
+
+
+def pytest_addoption(parser):
+    help = "skip the tests that have not begun by this Unix time"
+    parser.addoption("--skip-after", type=float, default=math.inf, help=help)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if time.time() > item.config.option.skip_after:
+        pytest.skip("NOT run, for lack of time")
 
 
 @pytest.hookimpl(tryfirst=True)
