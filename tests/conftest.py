@@ -47,10 +47,11 @@ def pytest_runtest_setup(item):
 def pytest_collection_modifyitems(items):
     seen = collections.Counter()
     for item in items:
-        if mark := item.get_closest_marker("thorough_after"):
-            seen[item.function] += 1
-            if seen[item.function] > mark.args[0]:
-                item.add_marker("thorough")
+        seen[item.function] += 1
+        for name in ("slow", "thorough"):
+            mark = item.get_closest_marker(f"{name}_after")
+            if mark and seen[item.function] > mark.args[0]:
+                item.add_marker(name)
 
 
 @pytest.fixture(autouse=True, scope="module")

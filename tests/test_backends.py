@@ -119,6 +119,8 @@ def test_the_reference_loop_is_a_scan_that_stops_at_its_count():
 
 
 @pytest.mark.parametrize("name", BODIES)
+@pytest.mark.slow_after(4)
+@pytest.mark.optimised
 def test_every_form_of_the_loop_equals_the_reference(name, monkeypatch, fallbacks):
     expected = in_form("reference", mapped_loop(BODIES[name]), *LOOP_INPUTS)
     assert_close(in_form("cpu", mapped_loop(BODIES[name]), *LOOP_INPUTS), expected, 1e-5)

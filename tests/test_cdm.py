@@ -105,6 +105,7 @@ def test_hindsight_confidence_on_paper():
     np.testing.assert_allclose(confidence, [1, 0.5, 0, 0.8], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_one_expert_one_seed_one_step():
     results = bj.run_cdm(["wmv"], experts=1, seeds=1, steps=1, deltas=0.3)
     assert ((results.scaled_reward >= 0) & (results.scaled_reward <= 1 + 1e-6)).all()
@@ -138,10 +139,8 @@ COMBINATIONS = [
 ]
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [*COMBINATIONS[:1], *(pytest.param(x, marks=pytest.mark.slow) for x in COMBINATIONS[1:24])],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("keys", COMBINATIONS[:24])
 @pytest.mark.thorough_after(8)
 def test_options_combine(keys):
     noise = [0, 1] if keys["confidence"] == "hindsight" else 0

@@ -12,6 +12,7 @@ from bandits_jax.cli.overrides import prepare
 QUICK = ["tradeoff", "learners=ucb", "steps=200", "curve_points=4", "chunk_seeds=2", "seeds=8"]
 
 
+@pytest.mark.slow
 def test_a_multirun_names_its_folders_and_plots(cli, tmp_path):
     words = ["configuration=homogeneous,heterogeneous", "deltas=[0,0.5]", "seeds=4", "steps=50"]
     learners = ["learners=[meta_cmab,wmv]", "learners.meta_cmab.ridge=5"]
@@ -44,6 +45,7 @@ def test_a_multirun_names_its_folders_and_plots(cli, tmp_path):
         ("learners.meta_cmab.ridg=1", "ridg"),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_bad_input_gets_a_short_message_and_leaves_nothing(cli, tmp_path, word, message):
     error = cli("cdm", word, status=1).stderr
     assert message in error and len(error) < 500
@@ -80,6 +82,7 @@ def test_folder_names_stay_apart_and_inside_the_sweep():
     assert len(names) == 2 and not any("/" in name for name in names)
 
 
+@pytest.mark.slow
 def test_one_failed_job_leaves_the_others_usable(cli, tmp_path):
     done = cli(*QUICK, "-m", "w=0.1,7,0.9", "out=x", status=1)
     assert "error in w=7: w=7" in done.stderr
@@ -98,6 +101,7 @@ def test_the_slurm_config_composes(cli):
     assert "gpus_per_node: 1" in cli("cdm", "launcher=slurm", "--cfg", "hydra").stdout
 
 
+@pytest.mark.slow
 def test_workers_names_stay_text(cli, tmp_path):
     names = ["=1+1", "$x^$", "Zoë", "-5"]
     rows = [

@@ -36,6 +36,7 @@ def test_every_public_name_has_an_example():
 
 
 @pytest.mark.slow
+@pytest.mark.required
 @pytest.mark.parametrize("name", bj.__all__)
 def test_docstring_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -70,6 +71,7 @@ def blocks_of(page):
 
 
 @pytest.mark.slow
+@pytest.mark.required
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 @pytest.mark.optimised
 def test_examples_run(page, tmp_path):
@@ -97,6 +99,7 @@ def script(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.required
 @pytest.mark.optimised
 def test_the_scripts_own_learner_turns_inverted_experts_around(script):
     results = script("own_learner")["results"].sel(delta=1)
@@ -104,6 +107,7 @@ def test_the_scripts_own_learner_turns_inverted_experts_around(script):
 
 
 @pytest.mark.slow
+@pytest.mark.required
 @pytest.mark.optimised
 def test_the_scripts_local_learner_learns_in_its_world(script):
     results = script("own_world")["results"]
@@ -113,6 +117,7 @@ def test_the_scripts_local_learner_learns_in_its_world(script):
 
 
 @pytest.mark.slow
+@pytest.mark.required
 @pytest.mark.optimised
 def test_the_scripts_own_program_learns(script, capsys):
     script("own_jax_program")

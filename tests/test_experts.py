@@ -71,6 +71,7 @@ def test_the_sample_cap_binds_for_under_one_arm_in_a_thousand(arms, experts):
     assert (found >= kernel_ucb.sample_cap(arms, 100)).mean() < 0.001
 
 
+@pytest.mark.slow
 def test_the_disjoint_expert_pulls_the_most_promising_context():
     key = jax.random.key(4)
     landscape = bj.sample_bandit(key, 1)

@@ -64,6 +64,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("clash", [None, *OUR_NAMES])
+@pytest.mark.slow_after(2)
 def test_a_job_in_a_folder_of_other_files_leaves_them_all_as_they_were(tmp_path, clash):
     rng = np.random.default_rng(list(str(clash).encode()))
     names = [name for name in BYSTANDERS if clash is None or rng.random() < 0.6]
@@ -162,6 +163,7 @@ def test_a_chunk_that_cannot_be_read_just_now_is_kept(unfinished, watched, monke
     assert watched.seeds == list(range(24, 40))
 
 
+@pytest.mark.slow
 def test_a_stopped_job_is_drawn_from_its_saved_seeds(unfinished, caplog):  # noqa: F811
     run(out=unfinished / "other", eta=2)
     put(unfinished, [f"early/{LOCK_FILE}"])
@@ -173,6 +175,7 @@ def test_a_stopped_job_is_drawn_from_its_saved_seeds(unfinished, caplog):  # noq
     assert ["24 of 40 seeds" in axes.get_title("left") for axes in panels] == [True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", [0, 8, 16])
 def test_a_missing_part_of_a_split_job_is_said(tmp_path, caplog, missing):
     launch = {"hydra": {"overrides": {"task": ["first_seed=range(0,24,8)", "seeds=8"]}}}

@@ -26,6 +26,11 @@ ALLOCATORS = list(catalog.learner_configs("tradeoff"))
 KERNEL = "mosaic_gpu"
 
 
+def required(*values):
+    """These cases hold every experiment and built-in learner between them."""
+    return pytest.param(*values, marks=pytest.mark.required)
+
+
 def compiled(experiment, learners, backend="gpu", **keys):
     return isolated(compile_for_h100, experiment, learners, backend=backend, **keys)[0]
 
@@ -50,12 +55,12 @@ def largest_array(text):
 @pytest.mark.parametrize(
     ("learners", "keys", "in_kernel"),
     [
-        (LEARNERS, {"cards": 2}, True),
+        required(LEARNERS, {"cards": 2}, True),
         (LEARNERS, {"arms": 12, "experts": 20, "steps": 1009, "confidence": "self_reported"}, True),
         (["meta_cmab", "pooled_cmab"], {"experts": 120, "curve_points": 7}, False),
         (LEARNERS, {"backend": "reference", "delay": 20, "feedback_rate": 0.3}, False),
-        (LATER, {"world": "drifting", "backend": "auto"}, False),
-        ([*WITH_CONTEXT, "pooled_cmab"], {"world": "localized", "backend": "auto"}, False),
+        required(LATER, {"world": "drifting", "backend": "auto"}, False),
+        required([*WITH_CONTEXT, "pooled_cmab"], {"world": "localized", "backend": "auto"}, False),
         (None, {"world": "correlated"}, True),
         (PAPER_LEARNERS, {"arms": 32, "experts": 32, "formulation": "disjoint"}, True),
         (
@@ -89,7 +94,7 @@ def test_kernel_ucb_waits_only_to_size_an_arms_samples():
 @pytest.mark.parametrize(
     "keys",
     [
-        {"w": [0.5, 0.9]},
+        required({"w": [0.5, 0.9]}),
         {"rewards": "bernoulli", "means": [0.1, 0.2], "steps": 1009, "backend": "reference"},
         catalog.read_conf("instance", "synthetic64"),
     ],
@@ -100,7 +105,7 @@ def test_tradeoff_never_waits(keys):
     assert (KERNEL in text) == ("backend" not in keys) and not waits(text)
 
 
-@pytest.mark.parametrize("workers", [12, 300])
+@pytest.mark.parametrize("workers", [required(12), 300])
 def test_replay_never_waits_and_keeps_its_precision(workers, tmp_path):
     synthetic_table(431, workers, answers=5).to_csv(path := tmp_path / "answers.csv", index=False)
     text = compiled("replay", LEARNERS, table=path)

@@ -78,6 +78,7 @@ def saved(tmp_path):
     return tmp_path / "x"
 
 
+@pytest.mark.slow
 def test_an_edited_helper_is_refused_and_takes_effect_elsewhere(saved, monkeypatch):
     before = (saved / "results.nc").read_bytes()
     idle = run(NOTEBOOK["Mine"](rate=0.0), None, first_seed=4)

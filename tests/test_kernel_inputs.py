@@ -146,6 +146,7 @@ def test_a_learners_own_derivative_rule_is_kept():
     assert slope(3.0, Frozen) == 0 != slope(3.0, Soft)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("experts", [3, 100])
 def test_stepping_a_learner_outside_jit_compiles_nothing_after_the_first_step(experts, caplog):
     problem = bj.Problem(2, experts, 9)
@@ -196,7 +197,9 @@ class MarksUntriedByNan(bj.Learner):
         return state.at[:, arm].add(jnp.stack([reward, 1.0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arms", [4, 12])
+@pytest.mark.optimised
 def test_no_compiler_option_changes_what_a_learner_means(arms):
     tasks, learners = random_tasks(20, 3, arms), {"x": MarksUntriedByNan()}
     swept = bj.run_arrays(*tasks[:2], learners, seeds=16, shuffle=False).reward_curve_mean

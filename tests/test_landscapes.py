@@ -60,6 +60,7 @@ def test_rotation_turns_by_the_wrapped_cauchy_angle():
     np.testing.assert_array_equal(bias.rotate(bandit, cauchy, -1.0), -bandit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("arms", "share", "mean_error"), [(4, 0.99, 0.003), (1, 0.98, 0.005)])
 def test_bias_meets_its_calibration_promise(arms, share, mean_error):
     targets = jnp.linspace(0, 1, 13)
@@ -75,6 +76,7 @@ def test_bias_meets_its_calibration_promise(arms, share, mean_error):
     assert found[:, [0, -1]].max() < 2e-6
 
 
+@pytest.mark.slow
 def test_configurations_place_the_experts():
     truth = bj.sample_bandit(KEY, 16)
 

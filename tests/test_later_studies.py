@@ -185,6 +185,7 @@ def test_what_cannot_be_played_is_refused(learner, keys, message):
         bj.run_cdm(learner, **keys)
 
 
+@pytest.mark.slow
 def test_a_world_brings_its_own_learners_unless_others_are_named(cli):
     shown = cli("cdm", "world=drifting", "--cfg", "job").stdout
     assert "corval:" in shown and "decay: 0.05" in shown and "meta_mab:" not in shown

@@ -115,6 +115,7 @@ class Softened(bj.Learner):
         return weights / weights.sum(), None
 
 
+@pytest.mark.slow
 def test_new_seeds_deltas_and_hyperparameters_cause_no_new_trace(caplog):
     with jax.log_compiles():
         bj.run_cdm({"x": Softened(0.5)}, **SMALL)
@@ -152,6 +153,7 @@ def test_a_list_of_values_runs_as_labelled_variants_on_the_same_draws():
     np.testing.assert_allclose([gap.low, gap.high], paired, rtol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("temperature", [0.0, [1.0, 0.0]])
 def test_a_learner_that_yields_nan_fails_the_job_by_name(tmp_path, temperature):
     with pytest.raises(bj.LearnerError, match=r"'mine(\[temperature=0\])?' gave NaN"):

@@ -54,6 +54,7 @@ def test_the_default_learner_needs_only_replays_panel_whoever_joins_when(tmp_pat
     np.testing.assert_allclose(earned, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_growing_from_no_plan_at_all_changes_none_of_a_linear_learners_decisions(tmp_path):
     table = growing_table(tasks=60, in_name_order=False)
     live = bj.Live(ARMS, "meta_cmab", steps=40)

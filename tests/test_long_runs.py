@@ -32,6 +32,7 @@ def test_bernoulli_arms_near_one_get_their_shares():
 @pytest.mark.parametrize(
     ("means", "std"), [([0, 1e6], 0.01), ([1, 2], 1e-8), ([1, 2], 1e-25), ([0, 1], 1e15)]
 )
+@pytest.mark.slow_after(1)
 def test_arms_of_equal_noise_share_equally_at_any_scale(means, std):
     found = shares("forcing_balance", means=means, stds=[std, std], w=0, steps=2000, seeds=32)
     np.testing.assert_allclose(found, 0.5, atol=0.01)
@@ -44,6 +45,7 @@ def test_outcomes_far_from_the_best_arm_keep_their_spread(tmp_path):
     np.testing.assert_allclose(found, 0.5, atol=0.01)
 
 
+@pytest.mark.slow
 def test_bernoulli_arms_within_rounding_of_one_keep_their_error_and_optimum():
     misses = np.array([1e-8, 1e-9, 2e-8])
     keys = {"rewards": "bernoulli", "w": [0, 1], "steps": 300, "seeds": 4, "curve_points": 1}

@@ -68,6 +68,7 @@ def test_results_name_every_back_end_that_computed_some_seeds(tmp_path):
     assert json.loads(results.attrs["run"])["backend"] == "cpu, reference"
 
 
+@pytest.mark.slow
 def test_four_devices_match_one():
     assert run().attrs["device"].startswith("4 x")
     one, four, ends = run(devices=1), run(), ["interval_low", "interval_high"]
@@ -86,6 +87,7 @@ def test_a_stopped_job_resumes_with_its_recorded_chunk_size(unfinished, watched)
     assert not (unfinished / "chunks").exists()
 
 
+@pytest.mark.slow
 def test_a_job_begun_with_large_chunks_resumes_with_smaller_ones(unfinished, caplog):
     with caplog.at_level("INFO", "bandits_jax"):
         resumed = run(out=unfinished, chunk_seeds=1)
@@ -152,6 +154,7 @@ def test_different_results_are_never_overwritten(tmp_path, keys, message):
     assert (tmp_path / "results.nc").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_the_order_and_spelling_of_learners_do_not_split_results(tmp_path):
     run(out=tmp_path, seeds=8, learners={"a": bj.UCB([1, 2]), "b": "uniform"})
     more = run(out=tmp_path, seeds=16, learners={"b": "uniform", "a": bj.UCB([1.0, 2.0])})

@@ -53,6 +53,7 @@ def test_the_synthetic_instance_gives_the_known_table():
         assert abs(values.mean() - known) < 4 * values.std() * (1 / 32 + 1 / 100) ** 0.5, name
 
 
+@pytest.mark.slow
 def test_a_large_offset_changes_only_the_reward():
     keys = {
         "learners": ["forcing_balance", "no_tracking"],
@@ -77,6 +78,7 @@ def test_bernoulli_arms_without_variance_and_a_floor():
     np.testing.assert_allclose(results.optimal_allocation, [[0, 1, 0], [0, 0, 1]], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_outcomes_are_resampled_within_their_arm(tmp_path):
     (tmp_path / "pilot.csv").write_text("arm,outcome\nnew,1\nold,7\nnew,17\nold,9\n")
     results = bj.run_tradeoff(
