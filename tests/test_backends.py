@@ -17,6 +17,7 @@ from bandits_jax.backend import forms
 from bandits_jax.backend.gpu import loop as gpu_loop
 from bandits_jax.learners.posterior import DEFER_ABOVE
 from tests import agreement
+from tests.marks import slow
 from tests.test_cdm import COMBINATIONS, PAPER
 from tests.test_learners import GENERAL, KEY, LATER, LEARNERS, WITH_CONTEXT, random_tasks
 
@@ -220,10 +221,6 @@ def test_only_a_tested_gpu_under_a_tested_release_gets_the_kernel(monkeypatch):
     assert form("9.0") == "reference"
     monkeypatch.setitem(forms.TESTED_RELEASES, "gpu", [jax.__version_info__[:2]])
     assert (form("9.0"), form("8.0")) == ("gpu", "reference")
-
-
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize(

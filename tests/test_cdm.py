@@ -9,6 +9,7 @@ import bandits_jax as bj
 from bandits_jax.simulation import hindsight
 from bandits_jax.simulation.baselines import Baselines
 from tests import agreement, oracle
+from tests.marks import slow
 
 KEY = jax.random.key(0)
 PAPER = ["wmv", "meta_mab", "exp4p", "meta_cmab"]
@@ -87,7 +88,7 @@ def test_a_seed_does_not_depend_on_its_company(results):
     np.testing.assert_allclose(alone.scaled_reward, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("steps", [5, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("steps", [5, slow(1000)])
 @pytest.mark.slow
 def test_oracle_experts_with_hindsight_give_the_vote_everything(steps):
     keys = {"expert_model": "oracle", "confidence": "hindsight", "deltas": [0, 1], "seeds": 40}

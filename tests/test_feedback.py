@@ -13,11 +13,11 @@ from bandits_jax.core.memos import stale_parts
 from bandits_jax.core.regions import Regions
 from bandits_jax.learners.posterior import DEFER_ABOVE
 from scripts.own_learner import Perceptron
+from tests.marks import slow
 from tests.test_learners import LEARNERS, random_tasks
 
 KEY = jax.random.key(0)
 LATE, RARE, BOTH = bj.Feedback(delay=20), bj.Feedback(rate=0.3), bj.Feedback(20, 0.3)
-slow = functools.partial(pytest.param, marks=pytest.mark.slow)
 
 
 class Logged(bj.Learner):

@@ -1,4 +1,7 @@
-"""What the GPU compiler makes of each experiment. Needs the `h100` extra, and no GPU."""
+"""What the GPU compiler makes of each experiment. Needs the `h100` extra, and no GPU.
+
+The `required` cases hold every experiment and built-in learner between them.
+"""
 
 import importlib.util
 import math
@@ -15,6 +18,7 @@ from bandits_jax.worlds.perlin import kernel_ucb
 from benchmarks.h100 import compile_for_h100
 from scripts.own_learner import Perceptron
 from scripts.synthetic_table import synthetic_table
+from tests.marks import required
 from tests.test_learners import GENERAL, LATER, WITH_CONTEXT
 
 pytestmark = [
@@ -24,11 +28,6 @@ pytestmark = [
 LEARNERS = {x: x for x in GENERAL} | {"own": Perceptron(rate=[0.1, 1.0])}
 ALLOCATORS = list(catalog.learner_configs("tradeoff"))
 KERNEL = "mosaic_gpu"
-
-
-def required(*values):
-    """These cases hold every experiment and built-in learner between them."""
-    return pytest.param(*values, marks=pytest.mark.required)
 
 
 def compiled(experiment, learners, backend="gpu", **keys):

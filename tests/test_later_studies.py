@@ -1,7 +1,6 @@
 """The drifting, localized and correlated worlds, their learners, and pooled_cmab in them."""
 
 import dataclasses
-import functools
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +15,9 @@ from bandits_jax.learners.boxes import all_boxes
 from bandits_jax.learners.corral import _descend
 from bandits_jax.learners.pooled import weights
 from benchmarks.rivals import after_a_swap
+from tests.marks import slow
 from tests.pooled_oracle import GivenShared, Pooled
 from tests.test_worlds import KEY, whole_run
-
-slow = functools.partial(pytest.param, marks=pytest.mark.slow)
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ import bandits_jax as bj
 from bandits_jax.live import file
 from bandits_jax.live.player import Player
 from tests.live_1.make import Wins
+from tests.marks import slow
 
 FIXTURES = Path(__file__).parent / "live_1"
 WHERE = {"topic": "law", "length": 12}
@@ -96,7 +97,7 @@ def test_only_built_in_classes_are_built(recipe, tmp_path):
     "learner",
     [
         bj.Inverted(bj.MetaMAB(3, random_expert=False)),
-        pytest.param(bj.SquareCB(bj.Neural(0.1, optax.adagrad, 5)), marks=pytest.mark.slow),
+        slow(bj.SquareCB(bj.Neural(0.1, optax.adagrad, 5))),
     ],
 )
 def test_built_ins_load_with_their_settings_and_without_learning_again(

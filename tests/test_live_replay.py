@@ -9,6 +9,7 @@ import pytest
 import bandits_jax as bj
 from bandits_jax import catalog
 from tests.live_tables import ARMS, drive, examples_of, growing_table, replayed, sizes_of
+from tests.marks import slow
 
 BUILT_INS = sorted(set(catalog.learner_configs("replay")) - {"region_oracle"})
 BY_SEAT = ("lin_ts", "square_cb_neural")
@@ -99,7 +100,7 @@ class EveryRow(Tally):
         return bj.greedy((1 + state["paid"]) @ round.centred), memo
 
 
-@pytest.mark.parametrize("learner", [Tally(), pytest.param(EveryRow(), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("learner", [Tally(), slow(EveryRow())])
 def test_a_users_learner_keeps_its_sums_through_growth_and_feedback_in_any_order(learner, tmp_path):
     live, rng = bj.Live(ARMS, learner), np.random.default_rng(0)
     paid, waiting = {}, []

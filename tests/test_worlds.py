@@ -16,6 +16,7 @@ from bandits_jax.sweeps.chunks import lower_chunk
 from bandits_jax.sweeps.plan import make_plan
 from scripts.own_world import Turncoats, Wanderers
 from tests import oracle
+from tests.marks import slow
 from tests.test_learners import random_tasks
 
 KEY = jax.random.key(0)
@@ -33,9 +34,7 @@ WORLDS = {
     "turncoats": Turncoats(**ORACLES, show_context=True),
     "wanderers": Wanderers(**SIZES),
 }
-every_world = pytest.mark.parametrize(
-    "name", [x if x == "wanderers" else pytest.param(x, marks=pytest.mark.slow) for x in WORLDS]
-)
+every_world = pytest.mark.parametrize("name", [x if x == "wanderers" else slow(x) for x in WORLDS])
 LEARNERS = {"cmab": bj.MetaCMAB(), "vote": bj.WMV()}
 
 
@@ -174,9 +173,9 @@ class Broken(bj.World):
         pytest.param(
             Broken("infinite"), "advice that is not .* at step 31", marks=pytest.mark.slow
         ),
-        pytest.param(Broken("", [1, 2]), "at size=2: .* rewards", marks=pytest.mark.slow),
-        pytest.param(Broken("twice"), "one expert twice at step 0", marks=pytest.mark.slow),
-        pytest.param(Broken("confident"), "without confidence_varies", marks=pytest.mark.slow),
+        slow(Broken("", [1, 2]), "at size=2: .* rewards"),
+        slow(Broken("twice"), "one expert twice at step 0"),
+        slow(Broken("confident"), "without confidence_varies"),
         (bj.World(), "defines no rounds"),
         (bj.Perlin, "not an instance"),
     ],
