@@ -177,3 +177,80 @@ def test_the_shares_of_every_w_lie_within_the_axis():
     results = bj.run_tradeoff(["forcing_balance"], **keys)
     low, high = bj.plot(results)["allocation"].axes[0].get_ylim()
     assert low < results.optimal_allocation.min() and results.optimal_allocation.max() < high
+
+
+def scores_in(table):
+    """By the name of each row, its cells, from however many parts the table was cut into."""
+    found = {}
+    for line in table.splitlines():
+        name, *cells = line.removesuffix(r" \\").split(" & ")
+        if cells:
+            found.setdefault(name.replace(r"\_", "_"), []).extend(cells)
+    return found
+
+
+def test_learners_from_separate_jobs_are_ranked_as_in_one(results):
+    apart = [results.isel(learner=rows) for rows in ([1, 2, 5, 6, 7], [2, 3, 4, 5, 6, 7])]
+    assert bj.latex_table(apart) == bj.latex_table(results.isel(learner=slice(1, None)))
+
+
+def test_jobs_of_the_same_settings_never_share_a_cell(results):
+    results = results.sel(delta=[0.3])
+    one, other = (results.isel(learner=[i]).assign_coords(learner=["ours"]) for i in (1, 2))
+    for key, jobs in [
+        ("seed_range", [one.isel(seed=slice(6)), one.isel(seed=slice(6, None))]),
+        ("part", [one.isel(seed=[0, 1, 2, 11]), one.isel(seed=[0, 3, 4, 11])]),
+        ("part", [one, other]),
+    ]:
+        alone = [scores_in(bj.latex_table(job))["ours"][0] for job in jobs]
+        together = "".join(bj.latex_table(jobs).splitlines())
+        assert alone[0] != alone[1] and all(cell in together for cell in alone)
+        assert key.replace("_", r"\_") in together
+
+
+def test_close_settings_keep_their_own_cells(results):
+    table = bj.latex_table(results.assign_coords(delta=[1 / 3, 0.9999999, 1.0]))
+    assert scores_in(table)["delta"] == ["0.333333", "0.9999999", "1"]
+
+
+@pytest.mark.slow
+def test_a_baseline_joins_each_job_of_a_sweep():
+    keys = KEYS | {"deltas": 0.3}
+    swept = [{"ucb": bj.MetaCMAB(ridge=x)} for x in (1.0, 50.0)]
+    apart = [bj.run_cdm(x, **keys) for x in [{"wmv": "wmv"}, *swept]]
+    together = [bj.run_cdm({"wmv": "wmv"} | x, **keys) for x in swept]
+    assert bj.latex_table(apart) == bj.latex_table(together)
+    lines = lines_of(bj.plot(apart)["reward_by_learners.ucb.ridge"].axes[0])
+    assert lines["ucb"].get_xdata().tolist() == [1, 50] and "wmv" in lines
+
+
+@pytest.mark.slow
+def test_a_swept_field_shows_beside_a_world_that_lacks_it():
+    worlds = [bj.Drifting(period=20), bj.Drifting(period=100), bj.Correlated()]
+    jobs = [bj.run_cdm(["wmv"], world=x, steps=60, seeds=4) for x in worlds]
+    found = scores_in(bj.latex_table(jobs))
+    alone = [scores_in(bj.latex_table(job))["wmv"][0] for job in jobs]
+    assert dict(zip(found["world.period"], found["wmv"], strict=True)) == dict(
+        zip(["20", "100", ""], alone, strict=True)
+    )
+    assert "reward_by_world.period" in bj.plot(jobs)
+
+
+@pytest.mark.slow
+def test_replays_of_an_edited_table_stay_apart(tmp_path):
+    path, jobs = tmp_path / "t.csv", []
+    for last in "ab":
+        rows = [f"{task},w,{x},{y}" for task, (x, y) in enumerate(["aa", "bb", "aa", f"{last}b"])]
+        path.write_text("\n".join(["task,worker,label,gold", *rows]))
+        jobs.append(bj.run_replay(path, ["wmv"], seeds=2))
+    titles = [axes.get_title("left") for axes in bj.plot(jobs)["learning_curves"].axes]
+    assert len(set(titles)) == 2 and not any("part" in x for x in titles)
+    assert all(f"${x}$" in bj.latex_table(jobs) for x in (0.75, 1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("control", "ranked"), [(1, True), (2, False)])
+def test_false_alarms_are_never_bold(control, ranked):
+    keys = {"means": [1, 2], "stds": [1, 1], "steps": 40, "seeds": 8, "control": control}
+    results = bj.run_tradeoff(["uniform", "ucb"], **keys)
+    assert ("boldmath" in bj.latex_table(results, metric="power")) == ranked

@@ -8,10 +8,11 @@ import xarray as xr
 
 from bandits_jax import experiments
 from bandits_jax.figures.colours import YARDSTICKS
-from bandits_jax.figures.panels import distinctions, panels_of
+from bandits_jax.figures.panels import panels_of
 from bandits_jax.figures.view import View
 from bandits_jax.results import latex
 from bandits_jax.results.digits import reach_of
+from bandits_jax.results.distinctions import distinctions
 from bandits_jax.results.scores import conditions_of, leaders, score_table
 from bandits_jax.results.statistics import metrics
 
@@ -30,10 +31,13 @@ def paper_table(jobs: Sequence[xr.Dataset], view: View) -> str:
     bold = np.concatenate([_leading(job, table.loc[[i]], metric) for i, job in enumerate(jobs)])
     errors = reach_of(table["std"], table.seeds, band)
     cells = table.assign(cell=list(map(latex.cell, table["mean"], errors, bold, strict=True)))
+    cells = cells.sort_values("learner", key=lambda x: x.isin(list(YARDSTICKS)), kind="stable")
     comment = f"Mean {metric}{ERRORS[band]}."
-    comment += " Bold: the best learner, and those within a paired 95% interval of it." * int(
-        bold.any()
-    )
+    if bold.any():
+        comment += " Bold: the best learner, and those within a paired 95% interval of it."
+    for job in jobs:
+        if planned := job.attrs.get("planned_seeds"):
+            comment += f" A job has only {job.sizes['seed']} of its {planned} seeds."
     conditions = [x for x in conditions_of(table) if table[x].nunique(dropna=False) > 1]
     return latex.tables(cells, conditions, comment)
 
@@ -41,7 +45,7 @@ def paper_table(jobs: Sequence[xr.Dataset], view: View) -> str:
 def _leading(job: xr.Dataset, rows: pd.DataFrame, metric: str) -> np.ndarray:
     experiment = experiments.named(job.attrs["experiment"])
     rivals = [x for x in job.learner.values.tolist() if x not in YARDSTICKS]
-    if not rivals or metric in experiment.unranked or job.sizes["seed"] == 1:
+    if not rivals or metric in experiment.unranked(job) or job.sizes["seed"] == 1:
         return np.zeros(len(rows), bool)
     leading = leaders(job, metric, rivals, metric in experiment.lowest_wins)
     flags = leading.to_dataframe("leads").reset_index()

@@ -17,9 +17,11 @@ from bandits_jax.experiments.paper_table import paper_table
 from bandits_jax.experiments.plot_keys import PlotSettings
 from bandits_jax.figures.curves import Panels
 from bandits_jax.figures.fonts import find_fonts
-from bandits_jax.figures.panels import distinctions, labels_of, panels_of
+from bandits_jax.figures.panels import labels_of, panels_of
 from bandits_jax.figures.style import FORMATS, save
 from bandits_jax.figures.view import Drawings, View
+from bandits_jax.results.distinctions import distinctions
+from bandits_jax.results.joining import with_learners_joined
 from bandits_jax.results.moments import moment_names
 from bandits_jax.results.ownership import claim, write_csv, write_report
 from bandits_jax.results.selection import KEEP_CURVES, as_selected
@@ -149,7 +151,7 @@ def _by_experiment(results: Results, keys: PlotSettings) -> Groups:
         x for name in keys.learners or labels for x in labels if name in names[x]
     )
     groups: Groups = {}
-    for job in jobs:
+    for job in with_learners_joined(jobs):
         if own := [x for x in chosen if x in job.learner]:
             view = View(keys.metric or metrics(job)[0], keys.band, labels)
             shown = job.sel(learner=own) if keys.learners else job

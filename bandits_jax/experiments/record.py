@@ -24,8 +24,8 @@ class Experiment(NamedTuple):
     """The folders of `conf/` that it chooses from."""
     lowest_wins: tuple[str, ...] = ()
     """The metrics of which less is better."""
-    unranked: tuple[str, ...] = ()
-    """Those of which neither more nor less is."""
+    unranked: Callable[[Any], tuple[str, ...]] = lambda results: ()
+    """Those of which, in these results, neither more nor less is."""
     tables: tuple[str, ...] = ()
     figures: tuple[str, ...] = ()
     """Those that every job saves beside the main one."""

@@ -1,7 +1,5 @@
 """A panel for each combination of the settings that tell jobs apart."""
 
-import itertools
-import json
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -10,13 +8,9 @@ import numpy as np
 import xarray as xr
 
 from bandits_jax.figures.curves import Panels
-from bandits_jax.results.identity import (
-    config_of,
-    differing_keys,
-    differing_learners,
-    fingerprints_of,
-    key_of,
-)
+from bandits_jax.results.digits import as_setting
+from bandits_jax.results.distinctions import ABSENT, distinctions
+from bandits_jax.results.identity import config_of
 
 MOST_COLUMNS = 4
 
@@ -25,36 +19,12 @@ def having(holds: Callable[[xr.Dataset], Any], among: Panels) -> Panels:
     return {title: results for title, results in among.items() if holds(results)}
 
 
-def distinctions(jobs: Sequence[xr.Dataset]) -> list[dict[str, Any]]:
-    """The settings that tell each job from the others; data goes by its path."""
-    configs = [config_of(job) for job in jobs]
-    # Another learner or world brings keys of its own, which say nothing more.
-    worlds_differ = len({config.get("world") for config in configs}) > 1
-    keys = [
-        key
-        for key in differing_keys(configs)
-        if all(key in config for config in configs)
-        or not (key.startswith("learners.") or worlds_differ)
-    ]
-    paths = [json.loads(job.attrs["run"]) for job in jobs]
-    found = [{k: run.get(k, c.get(k)) for k in keys} for c, run in zip(configs, paths, strict=True)]
-    edited = [
-        name
-        for first, second in itertools.combinations(range(len(jobs)), 2)
-        if configs[first] == configs[second]
-        for name in differing_learners(fingerprints_of(jobs[first]), fingerprints_of(jobs[second]))
-    ]
-    for settings, job in zip(found, jobs, strict=True):
-        digests = {name: next(iter(x.traces.values())) for name, x in fingerprints_of(job).items()}
-        settings |= {f"{key_of(name)}.code": digests.get(name, "")[:6] for name in edited}
-    return found
-
-
 def panels_of(jobs: Sequence[xr.Dataset]) -> tuple[Panels, int | None]:
     """Titled panels in the order of their settings, with a row for each value of the first."""
 
     def order(pair: tuple[dict[str, Any], xr.Dataset]) -> list[tuple[float, str]]:
-        return [(x, "") if isinstance(x, int | float) else (0, str(x)) for x in pair[0].values()]
+        values = ["" if x is ABSENT else x for x in pair[0].values()]
+        return [(x, "") if isinstance(x, int | float) else (0, str(x)) for x in values]
 
     panels: dict[str, xr.Dataset] = {}
     pairs = sorted(zip(distinctions(jobs), jobs, strict=True), key=order)
@@ -63,7 +33,7 @@ def panels_of(jobs: Sequence[xr.Dataset]) -> tuple[Panels, int | None]:
         parts = [
             f"{key}={textwrap.shorten(str(value), 60, placeholder='…')}"
             for key, value in settings.items()
-            if key != "title" and not (name and key in ("means", "stds"))
+            if value is not ABSENT and key != "title" and not (name and key in ("means", "stds"))
         ]
         if "planned_seeds" in job.attrs:
             parts.append(f"{job.sizes['seed']} of {job.attrs['planned_seeds']} seeds")
@@ -86,7 +56,7 @@ def split(panels: Panels, dim: str, few: bool = False) -> Panels:
             parts[title] = results
             continue
         for value in ends_and_middle(results[dim].values) if few else results[dim].values:
-            parts[f"{title}, {dim}={value:g}".lstrip(", ")] = results.sel({dim: value})
+            parts[f"{title}, {dim}={as_setting(value)}".lstrip(", ")] = results.sel({dim: value})
     return parts
 
 

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 
 from bandits_jax.figures.colours import YARDSTICKS
 from bandits_jax.figures.curves import Panels
-from bandits_jax.figures.panels import distinctions, ends_and_middle
+from bandits_jax.figures.panels import ends_and_middle
 from bandits_jax.figures.style import add_legend, line_with_band, panel_grid, plain, styled
 from bandits_jax.figures.view import Drawing, Drawings, View, axis_label
-from bandits_jax.results.digits import reach_of
+from bandits_jax.results.digits import as_setting, reach_of
+from bandits_jax.results.distinctions import distinctions
 from bandits_jax.results.layout import coordinate_name, layout_of
 from bandits_jax.results.scores import conditions_of, score_table
 from bandits_jax.results.statistics import metrics
@@ -71,7 +72,7 @@ def _panels(rows: pd.DataFrame, others: list[str], cases: list[str]) -> dict[str
     groups = rows.groupby(others, dropna=False, sort=False) if others else [((), rows)]
     return {
         ", ".join(
-            f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+            f"{key}={as_setting(value)}"
             for key, value in zip(others, values, strict=True)
             if pd.notna(value)
         ): part

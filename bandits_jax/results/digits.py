@@ -35,6 +35,13 @@ def with_error(mean: float, error: float, between: str = "±") -> str:
     return f"{rounded(mean, error)}{between}{rounded(error, error)}"
 
 
+def as_setting(value: object) -> str:
+    """With every digit that somebody typed, so that close values stay apart."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.12g}" if float(f"{value:.12g}") == value else f"{value:g}"
+
+
 def as_interval(low: float, high: float) -> str:
     """A 95% one, which reaches about two standard errors each way."""
     error = (high - low) / 4

@@ -13,6 +13,8 @@ VERSION = "behaviour_version"
 WORLD = "(world)"
 # Far above the rounding of a short run in float32, on any device.
 PROBE_TOLERANCE: dict[str, Any] = {"rtol": 1e-3, "atol": 1e-4}
+# Rounding sends the odd run down another path.
+LEAST_SHARE_ALIKE = 0.75
 
 
 class Fingerprint(NamedTuple):
@@ -80,6 +82,16 @@ def differing_keys(configs: list[dict[str, Any]]) -> list[str]:
 def differing_learners(first: Fingerprints, second: Fingerprints) -> list[str]:
     shared = first.keys() & second.keys()
     return [x for x in first | second if x not in shared or not first[x].matches(second[x])]
+
+
+def differing_rows(first: xr.Dataset, second: xr.Dataset) -> list[str]:
+    """The labels under which the same seeds came out differently."""
+    names = first.attrs["metrics"].split()
+    metric = next(name for name in names if name in first and name in second)
+    ours, theirs = xr.broadcast(*xr.align(first[metric], second[metric]))
+    alike = ours.copy(data=np.isclose(ours, theirs, rtol=1e-4, atol=1e-6))
+    shares = alike.mean([dim for dim in alike.dims if dim != "learner"]).to_series()
+    return shares.index[shares < LEAST_SHARE_ALIKE].tolist()
 
 
 def differences(first: xr.Dataset, second: xr.Dataset) -> list[str]:

@@ -5,7 +5,7 @@ import unicodedata
 
 import pandas as pd
 
-from bandits_jax.results.digits import with_error
+from bandits_jax.results.digits import as_setting, with_error
 
 LINE = 69
 """The digits that fit the width of a page. More columns go into further tables."""
@@ -37,8 +37,7 @@ for _letter in GREEK:
 
 
 def escaped(text: object) -> str:
-    text = f"{text:.6g}" if isinstance(text, float) else str(text)
-    return re.sub(r"[\s\x00-\x1f]+", " ", text).translate(str.maketrans(ESCAPES))
+    return re.sub(r"[\s\x00-\x1f]+", " ", as_setting(text)).translate(str.maketrans(ESCAPES))
 
 
 def cell(mean: float, error: float, bold: bool) -> str:

@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
 
 from bandits_jax.errors import StorageError
@@ -13,8 +12,6 @@ from bandits_jax.results import identity
 from bandits_jax.sweeps.job import Job
 
 SEEDS_RUN_AGAIN = 8
-# Rounding sends the odd run down another path.
-LEAST_SHARE_ALIKE = 0.75
 
 
 def require_same_settings(folder: Path, job: Job, saved: xr.Dataset) -> None:
@@ -59,8 +56,5 @@ def _with_other_results(
 ) -> list[str]:
     seeds = {"first_seed": int(saved.seed[0]), "seeds": min(SEEDS_RUN_AGAIN, saved.sizes["seed"])}
     again = run(dataclasses.replace(job, settings=job.settings.model_copy(update=seeds)))
-    before, now = xr.align(saved[job.metrics[0]], again[job.metrics[0]])
-    alike = before.copy(data=np.isclose(before, now, rtol=1e-4, atol=1e-6))
-    shares = alike.mean([dim for dim in alike.dims if dim != "learner"]).to_series()
-    changed = {label.split("[")[0] for label in shares.index[shares < LEAST_SHARE_ALIKE]}
+    changed = {label.split("[")[0] for label in identity.differing_rows(saved, again)}
     return [name for name in names if name.split("[")[0] in changed]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from bandits_jax.results.digits import with_error
+from bandits_jax.results.digits import as_setting, with_error
 from bandits_jax.results.files import as_text
 from bandits_jax.results.layout import layout_of
 
@@ -17,6 +17,6 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
         table = rows.pivot_table("score", cases, "learner", "first", sort=False).reset_index()
     else:
         table = rows[["learner", "score"]].rename(columns={"score": "mean"})
-    exact = {dim: "{:g}".format for dim in cases if dim != "delta"}
+    exact = {dim: as_setting for dim in cases if dim != "delta"}
     errors = " ± standard error" * (len(results.seed) > 1)
     return f"Mean scaled reward{errors}\n{as_text(table, '.3f', exact)}"

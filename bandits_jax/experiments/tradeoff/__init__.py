@@ -19,7 +19,7 @@ EXPERIMENT = Experiment(
     version=2,
     groups=("learners", "instance", "launcher"),
     lowest_wins=("regret", "rescaled_regret", "error", "rel_dcg", "rank_error", "rmse"),
-    unranked=("bias", "coverage"),
+    unranked=deferred(f"{__name__}.report:unranked"),
     tables=("plan.csv", "estimates.csv"),
     figures=("plan",),
 )

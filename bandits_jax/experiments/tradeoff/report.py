@@ -65,3 +65,10 @@ def _plan_as_text(plan: pd.DataFrame, arms: pd.DataFrame, labels: list[str], see
         shown[name] = [with_interval(*row) for row in cells]
     shown["least coverage"] = [rounded(x, (0.05 * 0.95 / seeds) ** 0.5) for x in plan.coverage]
     return shown.to_string(index=False)
+
+
+def unranked(results: xr.Dataset) -> tuple[str, ...]:
+    """Where no arm beats the control, `power` counts false alarms."""
+    means = results.true_mean
+    control = means.where(means.arm == results.attrs.get("control")).max()
+    return ("bias", "coverage") if means.max() > control else ("bias", "coverage", "power")
