@@ -7,7 +7,7 @@ import pytest
 import bandits_jax as bj
 from bandits_jax.experiments.replay.settings import ReplaySettings
 from bandits_jax.tables.answers import read_answers
-from bandits_jax.tables.outcomes import read_outcomes
+from bandits_jax.tables.outcomes import read_outcomes, read_study
 from tests.test_tables import LABELS, VALUES, read, saved  # noqa: F401
 from tests.test_tables_misreads import ANSWERS, HEADER, right
 
@@ -170,6 +170,20 @@ def test_a_gold_table_may_have_its_own_number_format(saved, answered, known):
         panel = read(answers, gold_table=gold, task=task)
         assert panel.tasks == [answered + suffix, "2" + suffix] and right(panel) == [1, 0]
         assert "1 gold rows matched" in panel.notes[1] and "1 gold rows dropped" in panel.notes[2]
+
+
+def test_gold_that_a_gold_table_replaces_is_counted(saved):
+    answers = saved("task,worker,label,gold\nt1,w,a,a\nt1,v,b,a\nt2,w,a,\nt3,w,b,b\n")
+    panel = read(answers, gold_table=saved("task,gold\nt1,b\nt2,a\n", "gold.csv"))
+    assert panel.tasks == ["t1", "t2"] and any("2 tasks whose gold" in x for x in panel.notes)
+
+
+@pytest.mark.parametrize(("named", "written"), [("01", "1"), ("0.50", "0.5")])
+def test_an_arm_that_a_spreadsheet_renumbered_is_refused(saved, named, written):
+    path = saved(f"arm,outcome\nb,3\n{written},4\n")
+    with pytest.raises(bj.InputError, match=f"row 3: arm '{written}' may be '{named}'"):
+        read_study(path, "arm", "outcome", [named, "b"])
+    assert len(read_study(path, "arm", "outcome", [named, written, "b"]).outcomes) == 3
 
 
 def test_a_gold_table_of_other_tasks_shows_both_kinds_of_id(saved):

@@ -17,6 +17,7 @@ LABELS_SHOWN = 5
 def read_labels(layout: Layout, settings: TableKeys, every_task: bool) -> Reading:
     table, rows, labels = layout.table, layout.rows, layout.answers
     source, gold, counts = _gold(table, settings, rows, every_task)
+    counts |= _unused_gold(layout, settings)
     played = rows if every_task else rows[rows.task.isin(gold.task)]
     written = table.without_errors(labels[played.index])
     written = written[written != ""]
@@ -56,6 +57,16 @@ def read_labels(layout: Layout, settings: TableKeys, every_task: bool) -> Readin
     rewards = pd.Series(1.0, pd.MultiIndex.from_arrays([truth.index, truth], names=["task", "arm"]))
     notes = () if source is table else source.notes
     return Reading((votes / totals).reset_index(name="value"), rewards, arms, counts, notes)
+
+
+def _unused_gold(layout: Layout, settings: TableKeys) -> Counts:
+    """`gold_table` takes the place of any gold beside the answers, which may be held out."""
+    place = layout.table.find(settings.gold) if isinstance(settings.gold, str) else None
+    if settings.gold_table is None or place is None or place in layout.places:
+        return {}
+    own = layout.rows.assign(gold=layout.table.column("gold", place))
+    given = own.task[without_codes(own.gold, settings.missing) != ""]
+    return {"tasks whose gold in the table is ignored, as gold_table is given": given.nunique()}
 
 
 def _gold(

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from bandits_jax.errors import InputError, require
 from bandits_jax.tables.header import NoRowsError
 from bandits_jax.tables.reader import read_table
-from bandits_jax.tables.spellings import arm_keys, first_spellings
+from bandits_jax.tables.spellings import arm_keys, first_spellings, renumbered
 from bandits_jax.tables.table import Column, Table, table_from_frame
 
 log = logging.getLogger(__name__)
@@ -52,6 +52,7 @@ def read_study(
     arms, outcomes = _columns(table, arm, outcome)
     everyone = pd.concat([given, arms], ignore_index=True)
     keys = arm_keys(everyone)
+    _refuse_renumbered(table, given, arms, keys)
     lone = arms[~keys.duplicated(keep=False).to_numpy()[len(given) :]]
     fault = "looks like a summary of the other rows: remove it, or name it in arms"
     table.refuse(lone, lone.str.fullmatch(SUMMARY_ROW, case=False), fault)
@@ -82,6 +83,16 @@ def control_place(control: str | None, arms: list[str]) -> int | None:
     require(place >= 0 or control is None, "control", control, f"one of {', '.join(arms)}")
     found = [place] if place >= 0 else [other for other in others if other >= 0]
     return found[0] if len(found) == 1 else None
+
+
+def _refuse_renumbered(table: Table, given: pd.Series, arms: pd.Series, keys: pd.Series) -> None:
+    """A spreadsheet saves the arm 01 as 1, which would then be another arm."""
+    of_given, of_rows = keys.iloc[: len(given)], keys.iloc[len(given) :]
+    unnamed = arms[~of_rows.isin(of_given).to_numpy()].drop_duplicates()
+    twins = renumbered(unnamed, given[~of_given.isin(of_rows)]).dropna()
+    if len(twins):
+        fault = f"may be {twins.iloc[0]!r} in arms: write them alike, or name both in arms"
+        table.refuse(unnamed, unnamed.index.to_series() == twins.index[0], fault)
 
 
 def _sorted(groups: Outcomes, written: pd.Series) -> Groups:

@@ -35,6 +35,11 @@ def arm_keys(arms: pd.Series) -> pd.Series:
     return arms.map(keys).astype(str)
 
 
+def renumbered(names: pd.Series, others: Iterable[str]) -> pd.Series:
+    """For each name, any of the `others` that is the same number, as 1 is for 01."""
+    return names.map(_meaning).map({_meaning(other): other for other in others})
+
+
 def label_keys(*columns: tuple[Table, pd.Series]) -> list[pd.Series]:
     """One key for each label, across columns. A guess would mark answers right or wrong."""
     distinct = [(table, cells.drop_duplicates()) for table, cells in columns]
