@@ -8,11 +8,13 @@ import subprocess
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 
 import bandits_jax as bj
 from bandits_jax.cli.overrides import plot_words
+from bandits_jax.experiments.plotting import plot_folder
 from bandits_jax.figures.colours import look
 from bandits_jax.results.digits import with_error
 
@@ -254,3 +256,26 @@ def test_false_alarms_are_never_bold(control, ranked):
     keys = {"means": [1, 2], "stds": [1, 1], "steps": 40, "seeds": 8, "control": control}
     results = bj.run_tradeoff(["uniform", "ucb"], **keys)
     assert ("boldmath" in bj.latex_table(results, metric="power")) == ranked
+
+
+@pytest.mark.slow
+def test_jobs_whose_lists_of_w_overlap_keep_their_own_cells():
+    keys = {"means": [1, 2], "stds": [1, 3], "steps": 40}
+    jobs = [
+        bj.run_tradeoff(["ucb"], w=w, seeds=seeds, **keys)
+        for w, seeds in (([0.3, 0.9], 6), ([0.6, 0.9], 3), ([0.1, 0.2], 6))
+    ]
+    cells = [re.findall(r"\$.*?\$", bj.latex_table(job)) for job in jobs]
+    assert sorted(re.findall(r"\$.*?\$", bj.latex_table(jobs))) == sorted(np.concatenate(cells))
+    assert "list" not in bj.latex_table(jobs[::2])
+
+
+@pytest.mark.slow
+def test_a_folder_of_joined_jobs_has_the_summary_of_one(tmp_path):
+    bj.run_cdm(["wmv"], out=tmp_path / "a", **KEYS)
+    bj.run_cdm(["wmv", "exp4p"], out=tmp_path / "b", save_curves=True, linear_oracle=True, **KEYS)
+    merged, alone = (pd.read_csv(plot_folder(x)[-2]) for x in (tmp_path, tmp_path / "b"))
+    order = ["learner", "delta", "metric"]
+    pd.testing.assert_frame_equal(
+        *(x.set_index(order).sort_index() for x in (merged, alone)), atol=1e-5
+    )

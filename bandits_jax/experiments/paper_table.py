@@ -45,7 +45,7 @@ def paper_table(jobs: Sequence[xr.Dataset], view: View) -> str:
 def _leading(job: xr.Dataset, rows: pd.DataFrame, metric: str) -> np.ndarray:
     experiment = experiments.named(job.attrs["experiment"])
     rivals = [x for x in job.learner.values.tolist() if x not in YARDSTICKS]
-    if not rivals or metric in experiment.unranked(job) or job.sizes["seed"] == 1:
+    if len(rivals) < 2 or metric in experiment.unranked(job) or job.sizes["seed"] == 1:
         return np.zeros(len(rows), bool)
     leading = leaders(job, metric, rivals, metric in experiment.lowest_wins)
     flags = leading.to_dataframe("leads").reset_index()

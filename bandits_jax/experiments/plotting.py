@@ -89,8 +89,8 @@ def latex_table(results: Results, **keys: Any) -> str:
         **keys: `metric`, `learners` and `band`, as `plot` takes them.
 
     Examples:
-        >>> results = bj.run_cdm(["wmv"], expert_model="oracle", deltas=[0], steps=20, seeds=2)
-        >>> table = bj.latex_table(results, learners="wmv")
+        >>> keys = {"expert_model": "oracle", "deltas": [0], "steps": 20, "seeds": 2}
+        >>> table = bj.latex_table(bj.run_cdm(["wmv", "exp4p"], **keys))
         >>> table.splitlines()[5].startswith(r"wmv & {\boldmath$1")
         True
     """
@@ -127,6 +127,7 @@ def plot_folder(folder: str | PathLike[str], **keys: Any) -> list[Path]:
     names = [f"{name}.{x}" for name in figures for x in FORMATS]
     claim(target, [*names, *(x.name for x in summaries)])
     written = [file for name, figure in figures.items() for file in save(figure, target / name)]
+    jobs = with_learners_joined(jobs)
     write_csv(
         summaries[0],
         pd.concat(map(summarize, jobs, distinctions(jobs), strict=True), ignore_index=True),
@@ -154,8 +155,7 @@ def _by_experiment(results: Results, keys: PlotSettings) -> Groups:
     for job in with_learners_joined(jobs):
         if own := [x for x in chosen if x in job.learner]:
             view = View(keys.metric or metrics(job)[0], keys.band, labels)
-            shown = job.sel(learner=own) if keys.learners else job
-            groups.setdefault(job.attrs["experiment"], ([], view))[0].append(shown)
+            groups.setdefault(job.attrs["experiment"], ([], view))[0].append(job.sel(learner=own))
     return groups
 
 

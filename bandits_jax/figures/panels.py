@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bandits_jax.figures.colours import YARDSTICKS
 from bandits_jax.figures.curves import Panels
 from bandits_jax.results.digits import as_setting
 from bandits_jax.results.distinctions import ABSENT, distinctions
@@ -45,7 +46,8 @@ def panels_of(jobs: Sequence[xr.Dataset]) -> tuple[Panels, int | None]:
 
 
 def labels_of(jobs: Iterable[xr.Dataset]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(str(x) for job in jobs for x in job.learner.values))
+    labels = dict.fromkeys(str(x) for job in jobs for x in job.learner.values)
+    return tuple(sorted(labels, key=YARDSTICKS.__contains__))
 
 
 def split(panels: Panels, dim: str, few: bool = False) -> Panels:

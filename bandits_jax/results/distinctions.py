@@ -3,12 +3,13 @@
 import itertools
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import xarray as xr
 
 from bandits_jax.results import identity
+from bandits_jax.results.layout import layout_of
 from bandits_jax.results.merge import seed_range
 
 Settings = dict[str, Any]
@@ -16,13 +17,14 @@ Pair = tuple[int, int]
 ABSENT = math.nan
 """The setting of a learner or world that a job lacks."""
 DIGEST_LETTERS = 6
+ONLY_ADD = ("save_curves", "linear_oracle")
+"""These keep more, and change no learner's results."""
 
 
 def distinctions(jobs: Sequence[xr.Dataset]) -> list[Settings]:
     """Each job's values of the same keys. One that another's cover can be joined to that job."""
-    found = _differing_settings(jobs)
-
-    confused = _confused(found, itertools.combinations(range(len(jobs)), 2))
+    found = _apart_from_axes(_by_paths(_differing_settings(jobs), jobs), jobs)
+    confused = _confused(found)
 
     def label(key: str, values: Iterable[Any]) -> list[Pair]:
         for settings, value in zip(found, values, strict=True):
@@ -42,24 +44,49 @@ def covered(settings: Settings, by: Settings) -> bool:
     return all(value is ABSENT or value == by[key] for key, value in settings.items())
 
 
-def _confused(found: list[Settings], pairs: Iterable[Pair]) -> list[Pair]:
+def _confused(found: list[Settings], pairs: Iterable[Pair] | None = None) -> list[Pair]:
+    pairs = itertools.combinations(range(len(found)), 2) if pairs is None else pairs
     return [(a, b) for a, b in pairs if covered(found[a], found[b]) or covered(found[b], found[a])]
 
 
 def _differing_settings(jobs: Sequence[xr.Dataset]) -> list[Settings]:
     configs = [identity.config_of(job) for job in jobs]
+    columns = {key: _values_of(key, configs) for key in identity.differing_keys(configs)}
+    keys = [
+        key
+        for key, values in columns.items()
+        if key not in ONLY_ADD and len({repr(x) for x in values if x is not ABSENT}) > 1
+    ]
+    return [{key: columns[key][place] for key in keys} for place in range(len(jobs))]
+
+
+def _by_paths(found: list[Settings], jobs: Sequence[xr.Dataset]) -> list[Settings]:
+    """Data goes by its first path, and by its digest too where paths do not tell jobs apart."""
     runs = [json.loads(job.attrs["run"]) for job in jobs]
-    found: list[Settings] = [{} for _ in jobs]
-    for key in identity.differing_keys(configs):
-        values = _values_of(key, configs)
-        if len({repr(x) for x in values if x is not ABSENT}) == 1:
-            continue
-        # Data goes by its path, and by its digest too if one path stands for several.
-        paths = [run.get(key, x) for run, x in zip(runs, values, strict=True)]
-        named = {(repr(path), repr(x)) for path, x in zip(paths, values, strict=True)}
-        reused = len(dict(named)) < len(named)
-        for settings, path, x in zip(found, paths, values, strict=True):
-            settings[key] = f"{path} {str(x)[-DIGEST_LETTERS:]}" if reused and path != x else path
+    paths: dict[tuple[str, Any], Any] = {}
+    for settings, run in zip(found, runs, strict=True):
+        for key in settings.keys() & run.keys():
+            paths.setdefault((key, settings[key]), run[key])
+
+    def named(name: Callable[[Any, Any], Any]) -> list[Settings]:
+        return [
+            own | {key: name(path, x) for (key, x), path in paths.items() if x and own[key] == x}
+            for own in found
+        ]
+
+    plain = named(lambda path, digest: path)
+    if not paths or _confused(plain) == _confused(found):
+        return plain
+    return named(lambda path, digest: f"{path} {str(digest)[-DIGEST_LETTERS:]}")
+
+
+def _apart_from_axes(found: list[Settings], jobs: Sequence[xr.Dataset]) -> list[Settings]:
+    """An axis hides the setting of its name, which needs another if two jobs share a value."""
+    for axis in {x for job in jobs for x in layout_of(job).cases} & set().union(*found):
+        values = [set(job.indexes.get(axis, ())) for job in jobs]
+        pairs = _confused([own | {axis: None} for own in found])
+        if any(found[a][axis] != found[b][axis] and values[a] & values[b] for a, b in pairs):
+            found = [{f"{k}_list" if k == axis else k: x for k, x in own.items()} for own in found]
     return found
 
 
