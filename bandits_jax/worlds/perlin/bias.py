@@ -50,9 +50,20 @@ def distance(truth: Bandit, other: Bandit, side: int | None = None) -> Float[Arr
         0.00 1.00
     """
     require_shape("other", other, len(truth), 2, None, None)
-    points = midpoints(side or POINTS_PER_CELL * (truth.shape[-1] - 1))
-    values, others = arm_values(truth, points).T, arm_values(other, points).T
+    if side is None and other.shape == truth.shape:
+        values, others = _cell_by_cell(truth), _cell_by_cell(other)
+    else:
+        points = midpoints(side or POINTS_PER_CELL * (truth.shape[-1] - 1))
+        values, others = arm_values(truth, points).T, arm_values(other, points).T
     return sum_rows((others - values) ** 2).sum() / ((2 * values - 1) ** 2).sum()
+
+
+def _cell_by_cell(bandit: Bandit) -> Float[Array, "arms points"]:
+    """The values at every cell's midpoints. A cell is itself a landscape, of its four corners."""
+    ends = slice(-1), slice(1, None)
+    corners = jnp.stack([bandit[:, :, across, up] for across in ends for up in ends], -1)
+    cells = jnp.moveaxis(corners, 1, -2).reshape(-1, 2, 2, 2)
+    return arm_values(cells, midpoints(POINTS_PER_CELL)).T.reshape(len(bandit), -1)
 
 
 def bias_bandit(key: PRNGKeyArray, bandit: Bandit, target: Scalar) -> Bandit:
