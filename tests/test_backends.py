@@ -227,9 +227,9 @@ def test_only_a_tested_gpu_under_a_tested_release_gets_the_kernel(monkeypatch):
     ("names", "arms", "experts", "extras"),
     [
         slow(GENERAL, 3, 5, ""),
-        slow(GENERAL, 12, 10, ""),
+        slow(GENERAL, 17, 10, ""),
         slow(GENERAL, 2, 2, "absent confident"),
-        slow(GENERAL, 5, 9, "absent ids"),
+        slow(GENERAL, 5, 17, "absent ids"),
         slow(LATER, 3, 5, "absent"),
         slow([*WITH_CONTEXT, "pooled_cmab"], 3, 5, "context"),
     ],

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Int
 
 from bandits_jax.backend.batch import Batched, cut_to, over_runs
 from bandits_jax.backend.cpu import lanes
-from bandits_jax.backend.cpu.sums import FEW, LONGEST_WRITTEN_OUT
+from bandits_jax.backend.cpu.sums import LONGEST_WRITTEN_OUT, VECTOR_WIDTH
 from bandits_jax.backend.forms import Leaves
 from bandits_jax.backend.tracing import TracedStep, in_form, replay
 
@@ -23,7 +23,7 @@ Advance = Callable[[Leaves, list[Batched]], Leaves]
 
 def runs_fill_lanes(sizes: tuple[int, ...]) -> bool:
     """Whether vectors are better filled by a batch of runs than by one run's arms or experts."""
-    return max(sizes) <= (FEW if len(sizes) > 1 else LONGEST_WRITTEN_OUT)
+    return max(sizes) < VECTOR_WIDTH if len(sizes) > 1 else sizes[0] <= LONGEST_WRITTEN_OUT
 
 
 def scan(
