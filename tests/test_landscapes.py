@@ -92,3 +92,10 @@ def test_configurations_place_the_experts():
 
     expected = [0.5, 0.625, 0.75, 0.875, 1, 0.05, 0.05, 0.95, 0.95, 0.95, 0.3, 0.3]
     np.testing.assert_allclose(distances(), expected, atol=0.02)
+
+
+@pytest.mark.parametrize("grid", [2, 6])
+def test_the_distance_by_cells_is_that_on_the_whole_lattice(grid):
+    truth, other = (bj.sample_bandit(jax.random.key(seed), 3, grid) for seed in (0, 1))
+    distance = jax.jit(bj.distance, static_argnums=2)
+    np.testing.assert_allclose(distance(truth, other), distance(truth, other, 4 * (grid - 1)), 1e-5)
