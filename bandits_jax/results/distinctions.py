@@ -22,7 +22,7 @@ ONLY_ADD = ("save_curves", "linear_oracle")
 
 
 def distinctions(jobs: Sequence[xr.Dataset]) -> list[Settings]:
-    """Each job's values of the same keys. One that another's cover can be joined to that job."""
+    """Each job's values of the same keys. A job joins any whose values cover its own."""
     found = _apart_from_axes(_by_paths(_differing_settings(jobs), jobs), jobs)
     confused = _confused(found)
 
@@ -102,7 +102,7 @@ def _values_of(key: str, configs: list[Settings]) -> list[Any]:
 
 def _edited(first: xr.Dataset, second: xr.Dataset) -> list[str]:
     ours, theirs = identity.fingerprints_of(first), identity.fingerprints_of(second)
-    return [name for name in ours if name in theirs and not ours[name].matches(theirs[name])]
+    return [x for x in identity.differing_learners(ours, theirs) if x in ours and x in theirs]
 
 
 def _code(job: xr.Dataset, name: str) -> Any:

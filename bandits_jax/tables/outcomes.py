@@ -89,10 +89,10 @@ def _refuse_renumbered(table: Table, given: pd.Series, arms: pd.Series, keys: pd
     """A spreadsheet saves the arm 01 as 1, which would then be another arm."""
     of_given, of_rows = keys.iloc[: len(given)], keys.iloc[len(given) :]
     unnamed = arms[~of_rows.isin(of_given).to_numpy()].drop_duplicates()
-    twins = renumbered(unnamed, given[~of_given.isin(of_rows)]).dropna()
-    if len(twins):
-        fault = f"may be {twins.iloc[0]!r} in arms: write them alike, or name both in arms"
-        table.refuse(unnamed, unnamed.index.to_series() == twins.index[0], fault)
+    twins = renumbered(unnamed, given[~of_given.isin(of_rows)])
+    if twins.notna().any():
+        fault = f"may be {twins.dropna().iloc[0]!r} in arms: write them alike, or name both in arms"
+        table.refuse(unnamed, twins.notna(), fault)
 
 
 def _sorted(groups: Outcomes, written: pd.Series) -> Groups:
