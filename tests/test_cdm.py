@@ -120,7 +120,8 @@ def test_device_memory_is_level_in_the_steps():
         compiled = jax.jit(bj.simulate_cdm).lower(KEY, scenario, {"wmv": bj.WMV()}, 0.5).compile()
         return compiled.memory_analysis().temp_size_in_bytes
 
-    assert memory(1_000_000) < 1.2 * memory(1000)
+    # Bins of one step are written, not summed, which is another program.
+    assert memory(1_000_000) <= memory(10_000)
 
 
 OPTIONS = {
