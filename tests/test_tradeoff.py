@@ -132,3 +132,13 @@ def test_an_offset_only_shifts_the_rewards_that_are_drawn_and_printed(cli, tmp_p
         drawn.append(np.concatenate([line.get_ydata() for line in lines]) - offset)
     np.testing.assert_allclose(drawn[1], drawn[0], atol=1e-5)
     assert " 1000000001 " in printed and " 1000000002 " in printed
+
+
+@pytest.mark.slow
+def test_close_weights_stay_apart_in_every_table_and_on_the_plan(cli, tmp_path):
+    weights = ["0.9999999", "0.99999999"]
+    words = [f"w=[{','.join(weights)}]", "steps=50", "seeds=4", "learners=[forcing_balance]"]
+    printed = cli("tradeoff", *words, "out=o").stdout.replace("w=", "").split()
+    assert [printed.count(w) for w in weights] == [3, 3]
+    plan = bj.plot(bj.load_results(tmp_path / "o"))["plan"]
+    assert [x.get_text() for x in plan.axes[0].texts] == weights

@@ -18,7 +18,7 @@ from bandits_jax.figures.panels import having, split
 from bandits_jax.figures.scores import score_drawings
 from bandits_jax.figures.style import add_legend, line_with_band, panel_grid, plain, styled
 from bandits_jax.figures.view import USUAL, Drawing, Drawings, View
-from bandits_jax.results.digits import reach_of
+from bandits_jax.results.digits import as_setting, reach_of
 from bandits_jax.results.moments import mean_and_std, moment_names
 
 ARMS_SHOWN = 6
@@ -170,4 +170,4 @@ def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, style: dict[str, Any],
     text: dict[str, Any] = {"fontsize": 7, "color": style["color"], "textcoords": "offset points"}
     text["bbox"] = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
     for w, point in zip(rows.w, zip(x, y, strict=True), strict=True):
-        axes.annotate(f"{w:g}", point, (4 * side, 4 * side), **text | place)
+        axes.annotate(as_setting(w), point, (4 * side, 4 * side), **text | place)

@@ -8,7 +8,7 @@ import xarray as xr
 
 from bandits_jax.experiments.tradeoff.planning import UNIFORM, arm_table, candidates, plan_table
 from bandits_jax.live.study.keys import StudyKeys
-from bandits_jax.results.digits import rounded, with_error, with_interval
+from bandits_jax.results.digits import as_setting, rounded, with_error, with_interval
 from bandits_jax.results.files import as_text
 from bandits_jax.results.identity import config_of
 from bandits_jax.results.ownership import write_csv
@@ -26,7 +26,7 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
         level="w", sort_remaining=False
     )
     least = StudyKeys(lambda_min=config["lambda_min"]).least_shares(results.arm.values.tolist())
-    shares = results.restricted_allocation.to_pandas().T.rename(columns=lambda w: f"w={w:g}")
+    shares = results.restricted_allocation.to_pandas().T.rename(columns=as_setting).add_prefix("w=")
     truth = pd.DataFrame(
         {"mean": results.true_mean.to_pandas(), "std": results.true_std.to_pandas()}
         | ({"lambda_min": least} if np.ndim(least) else {})
@@ -36,7 +36,7 @@ def report(results: xr.Dataset, summary: pd.DataFrame, folder: Path) -> str:
     formats["mean"] = f"{{:.{_digits(truth['mean'])}g}}".format
     lines = [
         f"Means after {config['steps']} steps" + " ± standard error" * (results.sizes["seed"] > 1),
-        as_text(table.reset_index(), ".6g"),
+        as_text(table.reset_index(), ".6g", {"w": as_setting}),
         "",
         f"Optimal share of the pulls{floor}",
         as_text(truth.join(shares).reset_index(), ".7g", formats),
@@ -59,7 +59,7 @@ def _plan_as_text(plan: pd.DataFrame, arms: pd.DataFrame, labels: list[str], see
     plan = plan[plan.learner.isin(labels)].merge(worst, how="left")
     even = plan.learner == UNIFORM
     plan = pd.concat([plan[~even], plan[even][:1]])
-    shown = plan[["learner"]].assign(w=plan.w.map("{:g}".format).mask(even, "any"))
+    shown = plan[["learner"]].assign(w=plan.w.map(as_setting).mask(even, "any"))
     for name in ("reward_given_up", "error", "rmse", "power"):
         cells = plan[[name, f"{name}_low", f"{name}_high"]].to_numpy()
         shown[name] = [with_interval(*row) for row in cells]

@@ -9,6 +9,7 @@ from bandits_jax.command import Request
 from bandits_jax.errors import require
 from bandits_jax.live.study import AllocateSettings
 from bandits_jax.live.study.allocate import allocation_table
+from bandits_jax.results.digits import as_setting
 from bandits_jax.results.ownership import claim, write_csv
 
 ALLOCATION_FILE, ESTIMATES_FILE = "allocation.csv", "intervals.csv"
@@ -30,9 +31,9 @@ def run_and_report(settings: AllocateSettings, request: Request) -> str:
     shown = _rounded(table, 3, "-")
     if isinstance(least := settings.least_shares(table.arm.tolist()), list):
         shown.insert(1, "lambda_min", least)
-    control = table.attrs["control"]
+    control, w = table.attrs["control"], as_setting(settings.w)
     lines = [
-        f"The next {settings.batch} participants, by {table.attrs['learner']} at w={settings.w:g}",
+        f"The next {settings.batch} participants, by {table.attrs['learner']} at w={w}",
         shown.to_string(index=False),
         "low and high bound a 95% interval that allows for adaptive sampling.",
         "For least_lead, name the arm to beat with control=NAME."
