@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -19,6 +20,7 @@ from bandits_jax.allocation.arms import (
 from bandits_jax.allocation.intervals import Binary
 from bandits_jax.core.totals import Total
 from bandits_jax.experiments.tradeoff.settings import FIVE_MEANS, FIVE_STDS, TradeoffSettings
+from bandits_jax.results.digits import as_setting
 from bandits_jax.tables.outcomes import Outcomes, read_outcomes, two_values
 
 log = logging.getLogger(__name__)
@@ -77,24 +79,31 @@ def instance_of(settings: TradeoffSettings) -> Instance:
 
 
 def _with_spread(groups: Outcomes, pair: tuple[float, float] | None) -> Outcomes:
-    """An arm whose outcomes are all equal gets made-up ones, which count for less as it grows.
+    """An arm whose outcomes are all equal gets made-up ones, which leave the arms' ranks alone.
 
-    With only two values, it gets half an outcome of the other. Otherwise it gets two, a pooled
-    standard deviation to either side, which leave its mean as it is.
+    Unless there are only two values, it gets two, a pooled standard deviation to either side.
     """
     flat = [name for name, x in groups.items() if x[0] == x[-1]]
     varied = [x - x.mean() for x in groups.values() if x[0] < x[-1]] or list(groups.values())
     pooled = np.concatenate(varied)
     if not flat or not (pair or np.ptp(pooled)):
         return groups
+    if pair:
+        return groups | _seldom_other(groups, *pair) | _seldom_other(groups, *pair[::-1])
     log.warning("Arms whose outcomes are all equal are given some spread: %s", ", ".join(flat))
+    sides = np.array([-1, 1]) * pooled.std()
+    return groups | {name: np.append(groups[name], groups[name][0] + sides) for name in flat}
 
-    def widened(x: Float[np.ndarray, " outcomes"]) -> Float[np.ndarray, " more"]:
-        if pair:
-            return np.concatenate([x, x, [pair[0] if x[0] == pair[1] else pair[1]]])
-        return np.concatenate([x, x[0] + np.array([-1, 1]) * pooled.std()])
 
-    return groups | {name: widened(groups[name]) for name in flat}
+def _seldom_other(groups: Outcomes, value: float, other: float) -> Outcomes:
+    """The arms that show only `value`, all with `other` at one rate below that of any other arm."""
+    flat = [name for name, x in groups.items() if (x == value).all()]
+    if not flat:
+        return {}
+    rows = max(math.ceil(len(x) / (np.count_nonzero(x == other) or 1)) for x in groups.values())
+    message = "Arms whose outcomes are all %s are simulated with %s once in %d: %s"
+    log.warning(message, as_setting(value), as_setting(other), 2 * rows + 1, ", ".join(flat))
+    return dict.fromkeys(flat, np.append(np.full(2 * rows, value), other))
 
 
 def _resampled(outcomes: Any, counts: Any, means: Any, stds: Any) -> ResampledArms:
