@@ -7,7 +7,9 @@ import pytest
 import scipy.stats
 
 import bandits_jax as bj
+from bandits_jax.experiments.tradeoff.instance import instance_of
 from bandits_jax.experiments.tradeoff.planning import arm_table, plan_table
+from bandits_jax.experiments.tradeoff.settings import TradeoffSettings
 from benchmarks.allocators import PAIR, TEST_BED, WEIGHTS
 
 
@@ -76,9 +78,9 @@ def test_the_plan_always_has_the_uniform_design(even_design):
 
 
 @pytest.mark.slow
-def test_the_plans_figure_labels_each_w(even_design):
+def test_the_plans_figure_gives_coinciding_points_one_label(even_design):
     for axes in bj.plot(even_design.assign_coords(learner=["mine"]))["plan"].axes:
-        assert [text.get_text() for text in axes.texts] == ["0.5", "0.9"]
+        assert [text.get_text() for text in axes.texts] == ["0.5, 0.9"]
 
 
 @pytest.mark.slow
@@ -91,6 +93,16 @@ def test_a_pilots_equal_outcomes_leave_no_arm_without_a_share(rows, tmp_path):
     results = bj.run_tradeoff(["pooled_balance"], outcomes=path, curve_points=1, **keys)
     for name in ("optimal_allocation", "restricted_allocation", "estimated_allocation"):
         assert results[name].min() > 0.005, name
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_made_up_outcomes_keep_a_pilots_ranking(swapped, tmp_path, caplog):
+    pilot = {"a": [0] * 3, "b": [0] * 10, "c": [1] + [0] * 19, "d": [1, 1]}
+    rows = [f"{arm},{x ^ swapped}" for arm, outcomes in pilot.items() for x in outcomes]
+    (path := tmp_path / "pilot.csv").write_text("\n".join(["arm,outcome", *rows]))
+    means = instance_of(TradeoffSettings.parse({"outcomes": path})).truth.true_mean
+    np.testing.assert_allclose(abs(swapped - means), [1 / 41, 1 / 41, 1 / 20, 4 / 5])
+    assert "once in 41: a, b" in caplog.text
 
 
 @pytest.mark.slow

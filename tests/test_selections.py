@@ -200,6 +200,18 @@ def test_one_value_of_an_axis_can_be_drawn_and_summarized(experiment, selection,
     assert bj.summarize(results.sel(selection)).equals(bj.summarize(as_lists))
 
 
+@pytest.mark.slow
+def test_figures_that_need_every_arm_or_expert_are_left_out_of_a_selection():
+    study = bj.run_tradeoff(["uniform"], w=[0.2, 0.9], steps=50, seeds=2)
+    crowd = bj.run_cdm(["meta_cmab"], world=bj.Correlated(arms=2, experts=4), steps=10, seeds=2)
+    for results, selection, left_out in (
+        (study, {"arm": [0, 2]}, {"frontier", "plan"}),
+        (study, {"arm": 0}, {"frontier", "plan", "allocation"}),
+        (crowd, {"expert": [1, 2]}, {"weight_by_expert"}),
+    ):
+        assert set(bj.plot(results)) - set(bj.plot(results.isel(selection))) == left_out
+
+
 def test_selections_that_cannot_be_described_are_refused_by_cause(cdm):
     for results, cause in (
         (cdm.isel(seed=[]), "holds no seed"),

@@ -141,4 +141,4 @@ def test_close_weights_stay_apart_in_every_table_and_on_the_plan(cli, tmp_path):
     printed = cli("tradeoff", *words, "out=o").stdout.replace("w=", "").split()
     assert [printed.count(w) for w in weights] == [3, 3]
     plan = bj.plot(bj.load_results(tmp_path / "o"))["plan"]
-    assert [x.get_text() for x in plan.axes[0].texts] == weights
+    assert ", ".join(x.get_text() for x in plan.axes[0].texts) == ", ".join(weights)

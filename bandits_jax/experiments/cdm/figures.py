@@ -36,8 +36,7 @@ def drawings(panels: Panels, view: View) -> Drawings:
     }
     if all(_is_in(x, Localized) for x in panels.values()):
         over_time = dict(reversed(over_time.items()))  # what finding the regions has cost
-    clustered = having(lambda x: _is_in(x, Correlated) and x.expert_weight.notnull().any(), apart)
-    over_time["weight_by_expert"] = Drawing(weight_by_expert, clustered)
+    over_time["weight_by_expert"] = Drawing(weight_by_expert, having(_weighs_clusters, apart))
     biased = having(lambda x: "delta" in x.dims, apart)
     by_bias = {f"{metric.removeprefix('scaled_')}_by_bias": Drawing(reward_by_bias, biased, metric)}
     scores = score_drawings(panels, view, others)
@@ -124,6 +123,14 @@ def weights_by_reward(results: xr.Dataset, learners: tuple[str, ...]) -> Figure:
 
 def _is_in(results: xr.Dataset, world: type) -> bool:
     return config_of(results).get("world") == world.__name__
+
+
+def _weighs_clusters(results: xr.Dataset) -> bool:
+    """A selection of experts would have other shares, and another border."""
+    if not _is_in(results, Correlated):
+        return False
+    whole = results.sizes.get("expert") == config_of(results)["experts"]
+    return whole and bool(results.expert_weight.notnull().any())
 
 
 def _at_one_bias(panels: Panels) -> Panels:

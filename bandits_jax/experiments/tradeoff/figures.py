@@ -19,9 +19,12 @@ from bandits_jax.figures.scores import score_drawings
 from bandits_jax.figures.style import add_legend, line_with_band, panel_grid, plain, styled
 from bandits_jax.figures.view import USUAL, Drawing, Drawings, View
 from bandits_jax.results.digits import as_setting, reach_of
+from bandits_jax.results.identity import config_of
 from bandits_jax.results.moments import mean_and_std, moment_names
 
 ARMS_SHOWN = 6
+CROWDED = 0.03
+"""Points of the plan that are this near, as a share of its range, get one label."""
 CURVES = {
     "rescaled_regret": "Rescaled regret √n·R",
     "regret": "Regret R",
@@ -32,6 +35,7 @@ CURVES = {
 
 def drawings(panels: Panels, view: View) -> Drawings:
     curves = having(moment_names, split(panels, "w"))
+    whole = having(_has_every_arm, panels)
 
     def of_curve(name: str) -> Drawing:
         return Drawing(functools.partial(over_time, name=name), curves, name)
@@ -40,13 +44,21 @@ def drawings(panels: Panels, view: View) -> Drawings:
     return (
         {
             "rescaled_regret": of_curve("rescaled_regret"),
-            "allocation": Drawing(allocation_over_time, curves),
-            "frontier": Drawing(frontier, having(lambda x: x.sizes.get("w", 1) > 1, panels)),
-            "plan": Drawing(plan, having(lambda x: "power" in x, panels)),
+            "allocation": Drawing(allocation_over_time, having(lambda x: "arm" in x.dims, curves)),
+            "frontier": Drawing(frontier, having(lambda x: x.sizes.get("w", 1) > 1, whole)),
+            "plan": Drawing(plan, having(lambda x: "power" in x, whole)),
         }
         | {f"{name}_over_time": of_curve(str(name)) for name in chosen}
         | score_drawings(panels, view, ["w"])
     )
+
+
+def _has_every_arm(results: xr.Dataset) -> bool:
+    """Every arm is pulled twice, so the shares of a selection of arms fall short of 1."""
+    if "arm" not in results.dims:
+        return False
+    missing = 1 - results.allocation.astype(float).sum("arm").mean()
+    return bool(missing < 1.5 / config_of(results)["steps"])
 
 
 @styled
@@ -146,14 +158,16 @@ def plan(panels: Panels, columns: int | None, view: View) -> Figure:
             axes.set(xlabel="Reward given up per participant", ylabel=meaning)
             axes.margins(0.12)
             axes.locator_params(axis="x", nbins=6)
-            for index, label in enumerate(labels):
+            for label in labels:
                 rows = table[table.learner == label]
-                _draw_plan(axes, rows, name, view.look(label, labels), 1 if index % 2 else -1)
+                _draw_plan(axes, rows, name, view.look(label, labels))
+            for index, label in enumerate(x for x in labels if x != UNIFORM):
+                rows, colour = table[table.learner == label], view.look(label, labels)["color"]
+                _label_weights(axes, rows, name, colour, 1 if index % 2 else -1)
     return add_legend(figure, "numbers: w; bars: 95% intervals")
 
 
-def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, style: dict[str, Any], side: int) -> None:
-    """Neighbouring learners label their points on opposite sides."""
+def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, style: dict[str, Any]) -> None:
     label = rows.learner.iloc[0]
     rows = (rows[:1] if label == UNIFORM else rows).dropna(subset=name)
     x, y = rows.reward_given_up, rows[name]
@@ -161,13 +175,22 @@ def _draw_plan(axes: Axes, rows: pd.DataFrame, name: str, style: dict[str, Any],
     style |= {"marker": "s", "ms": 6} if label == UNIFORM else {"marker": "o", "ms": 3}
     if len(rows):
         axes.errorbar(x, y, up, across, label=plain(label), elinewidth=0.7, **style)
-    if label == UNIFORM:
-        return
+
+
+def _label_weights(axes: Axes, rows: pd.DataFrame, name: str, colour: str, side: int) -> None:
+    """Neighbouring learners label their points on opposite sides."""
+    near = CROWDED * np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
+    spots: list[tuple[np.ndarray, list[str]]] = []
+    for w, *point in rows[["w", "reward_given_up", name]].to_numpy().tolist():
+        if not spots or (abs(spots[-1][0] - point) > near).any():
+            spots.append((np.array(point), []))
+        spots[-1][1].append(as_setting(w))
     place: dict[str, Any] = {
         "ha": "left" if side > 0 else "right",
         "va": "bottom" if side > 0 else "top",
     }
-    text: dict[str, Any] = {"fontsize": 7, "color": style["color"], "textcoords": "offset points"}
+    text: dict[str, Any] = {"fontsize": 7, "color": colour, "textcoords": "offset points"}
     text["bbox"] = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
-    for w, point in zip(rows.w, zip(x, y, strict=True), strict=True):
-        axes.annotate(as_setting(w), point, (4 * side, 4 * side), **text | place)
+    for (x, y), weights in spots:
+        label = ", ".join(weights) if len(weights) < 3 else f"{weights[0]} to {weights[-1]}"
+        axes.annotate(label, (x, y), (4 * side, 4 * side), **text | place)
