@@ -198,3 +198,12 @@ def test_both_commands_take_least_shares_by_name(cli, tmp_path, drug):
     assert "against arm Placebo" in printed
     shares = bj.load_results(tmp_path / "plan").restricted_allocation.squeeze()
     np.testing.assert_allclose(shares, [0.55, 0.45], atol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_multirun_sweeps_least_shares_by_name(cli, tmp_path):
+    as_frame(TRIAL).to_csv(tmp_path / "o.csv", index=False)
+    words = ["outcomes=o.csv", "w=1", "steps=20", "seeds=2", "learners=[uniform]", "out=plan"]
+    cli("tradeoff", "-m", *words, "lambda_min=0.1,{placebo:0.25},{drug:0.2,placebo:0.4}")
+    shares = [x.restricted_allocation.min() for x in bj.load_sweep(tmp_path / "plan")]
+    np.testing.assert_allclose(sorted(shares), [0.1, 0.25, 0.4], atol=1e-5)

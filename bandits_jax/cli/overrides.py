@@ -144,8 +144,9 @@ def _for_hydra(key: str, value: str, sweepable: bool) -> str:
             return value
         paths = value.split(",") if sweepable else [value]
         return ",".join(_quoted(os.path.expanduser(path)) for path in paths)  # noqa: PTH111
-    if key == "lambda_min" and value.startswith("{"):
-        return _quoted(value)  # Hydra would take a name such as 1.10 for a number
+    if key == "lambda_min" and "{" in value:  # Hydra would take a name such as 1.10 for a number
+        choices = _items(value) if sweepable else [value]
+        return ",".join(_quoted(x) if x.startswith("{") else x for x in choices)
     if key == "control" or (key == "arms" and value.startswith("[")):
         return _as_names(value, sweepable)
     if key not in ENTRY_TYPES and (parsed or value.count("[") != value.count("]")):
