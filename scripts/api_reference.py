@@ -63,9 +63,10 @@ def markdown(docstring):
 
 def members(cls):
     """A line for each documented public method or property that the class itself defines."""
+    fields = getattr(cls, "__dataclass_fields__", {})  # a field's default may be a function
     for name, member in vars(cls).items():
         routine = inspect.isfunction(member) or isinstance(member, classmethod | staticmethod)
-        if not name.startswith("_") and (routine or isinstance(member, property)):
+        if name[0] != "_" and name not in fields and (routine or isinstance(member, property)):
             member = getattr(cls, name)
             if member.__doc__:
                 head = signature(name, member) if routine else name

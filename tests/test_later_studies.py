@@ -66,6 +66,13 @@ def test_localized_experts_are_right_as_often_as_their_region_says():
     assert (round.advice.max(1).sum(1) > 2).any()
 
 
+@pytest.mark.slow
+def test_a_lone_correlated_expert_has_the_error():
+    round, _, values = whole_run(bj.Correlated(arms=2, experts=1, steps=20, error=1.0))
+    noise = round.advice[:, 0] - 0.6 * (1 - values)  # at d = 0.8
+    assert -1e-6 <= noise.min() <= noise.max() <= 0.4 + 1e-6
+
+
 def test_a_rotated_grid_wraps_around():
     corners = jnp.array([[0.01, 0.02], [0.4, 0.5], [0.9, 0.5]])
     assert jax.vmap(Regions(4, np.pi / 4).index)(corners).tolist() == [1, 0, 3]

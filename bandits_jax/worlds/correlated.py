@@ -34,7 +34,8 @@ class Correlated(World):
 
     Attributes:
         kind: Regression or classification.
-        errors: Whether all have the `error`, or theirs run evenly from 0 to it.
+        errors: Whether all have the `error`, or theirs run evenly from 0 to it. A lone expert
+            has it.
         error: From 0 to 1.
         correlation: The chance of taking the cluster's copy: for each entry in regression, and for
             each step in classification.
@@ -68,7 +69,8 @@ class Correlated(World):
         return Problem(self.arms, self.experts, self.steps, mean, mean)
 
     def rounds(self, state: PRNGKeyArray, steps: Int[Array, " steps"]) -> tuple[PRNGKeyArray, Step]:
-        errors = self.error * jnp.linspace(float(self.errors == "homogeneous"), 1, self.experts)
+        alike = self.errors == "homogeneous" or self.experts == 1
+        errors = self.error * jnp.linspace(float(alike), 1, self.experts)
         own = 0.2 + (0.6 if self.kind == "regression" else 0.8) * errors
         distortions = jnp.concatenate([own[:1], own[-1:], own])[:, None]  # the clusters' first
         in_first = (jnp.arange(self.experts) < round(self.experts / 4))[:, None]
