@@ -32,7 +32,9 @@ def mean_value(key, learner, distances):
 
 
 if __name__ == "__main__":
-    many_runs = jax.jit(jax.vmap(mean_value, (0, None, None)))
+    bj.setup()
+    options = bj.compiler_options()
+    many_runs = jax.jit(jax.vmap(mean_value, (0, None, None)), compiler_options=options)
     keys = jax.random.split(jax.random.key(0), 64)
     for learner in (bj.WMV(), bj.MetaCMAB(), bj.PooledCMAB()):
         value = many_runs(keys, learner, jnp.array([0.1, 0.5, 0.9])).mean()
