@@ -224,6 +224,19 @@ def test_selections_that_cannot_be_described_are_refused_by_cause(cdm):
         bj.gains_over_vote(cdm)
 
 
+def test_selections_within_a_run_never_pass_for_metrics_of_that_part(cdm, replay):
+    for describe, results, cause in (
+        (bj.gains_over_vote, replay.isel(task=slice(35)), "over all tasks"),
+        (bj.summarize, replay.isel(task=slice(35), step=slice(35)), "over all tasks"),
+        (bj.plot, replay.isel(task=1), "over all tasks"),
+        (bj.plot, cdm.isel(step=1), "whole runs"),
+        (bj.summarize, cdm.where(cdm.expert < 2, drop=True), "each expert: use sel"),
+        (bj.crossover_step, cdm.isel(TEN | {"step": slice(9, None, 10)}), "every step"),
+    ):
+        with pytest.raises(bj.InputError, match=cause):
+            describe(results)
+
+
 def test_axes_that_were_dropped_leave_no_column(cdm):
     summary = bj.summarize(cdm.sel(delta=0, learner="wmv", drop=True))
     assert list(summary) == ["metric", "mean", "std", "sem", "seeds"]

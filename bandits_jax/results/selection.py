@@ -7,12 +7,14 @@ from bandits_jax.results.layout import layout_of
 from bandits_jax.results.moments import COUNT, MEAN, SQUARES, moment_names
 
 KEEP_CURVES = "run the job with save_curves=true, which keeps each seed's own curves"
+WITHIN_A_RUN = ("arm", "expert", "step", "window", "task")
 
 
 def as_selected(results: xr.Dataset) -> xr.Dataset:
     """`results` with every axis in place, and nothing that describes seeds it does not hold."""
     if "seed" not in results.coords:
         raise InputError("these results have no seed coordinate: select seeds without drop=True")
+    _require_whole_runs(results)
     results, layout = _without_masked(results), layout_of(results)
     if empty := [dim for dim in layout.axes if results.sizes.get(dim) == 0]:
         raise InputError(f"the selection holds no {empty[0]}")
@@ -27,6 +29,18 @@ def as_selected(results: xr.Dataset) -> xr.Dataset:
             results[name + MEAN] = mean = curves.mean("seed", skipna=False)
             results[name + SQUARES] = ((curves - mean) ** 2).sum("seed", skipna=False)
     return results.drop_vars(layout.derived, errors="ignore").assign({COUNT: results.sizes["seed"]})
+
+
+def _require_whole_runs(results: xr.Dataset) -> None:
+    """Metrics are of whole runs, and cannot follow a selection within one."""
+    metrics = [results[name] for name in results.attrs["metrics"].split() if name in results]
+    if spread := [dim for dim in WITHIN_A_RUN if any(dim in x.dims for x in metrics)]:
+        raise InputError(f"where repeats every metric for each {spread[0]}: use sel or isel")
+    times = [results[dim] for dim in ("step", "window") if dim in results.coords]
+    if any(x.ndim == 0 or x.size == 0 for x in times):
+        raise InputError("metrics are of whole runs: for one step, read the curves themselves")
+    if "task" in results.coords and any(results.task.size < x.max() for x in times):
+        raise InputError("metrics are over all tasks: for some of them, average task_reward_mean")
 
 
 def _without_masked(results: xr.Dataset) -> xr.Dataset:

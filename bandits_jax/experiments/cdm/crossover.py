@@ -1,10 +1,13 @@
 """When learners overtake the best expert."""
 
+import math
+
 import numpy as np
 import xarray as xr
 
 from bandits_jax.core.bins import last_tenth
 from bandits_jax.errors import InputError
+from bandits_jax.results.identity import config_of
 from bandits_jax.results.moments import MEAN, mean_and_std
 from bandits_jax.results.selection import KEEP_CURVES
 from bandits_jax.results.statistics import selected_from
@@ -36,6 +39,8 @@ def crossover_step(results: xr.Dataset) -> xr.DataArray:
         raise InputError(f"{CROSSOVER} needs the curves of the selected seeds: {KEEP_CURVES}")
     if "best_expert" not in results.learner:
         raise InputError(f"{CROSSOVER} needs best_expert among the selected learners")
+    if not has_every_step(results):
+        raise InputError(f"{CROSSOVER} needs every step of the selected seeds")
     mean, std = mean_and_std(results, "scaled_reward_curve")
     lead = mean - mean.sel(best, drop=True)
     tail = {"step": last_tenth(results.sizes["step"])}
@@ -49,6 +54,13 @@ def crossover_step(results: xr.Dataset) -> xr.DataArray:
     deficit = lead.cumsum("step") - lead
     steps = results.step.values[deficit.values.argmin(deficit.get_axis_num("step"))]
     return leads.copy(data=np.where(leads, steps, np.nan)).rename(CROSSOVER)
+
+
+def has_every_step(results: xr.Dataset) -> bool:
+    config = config_of(results)
+    # A world may set its own length, which the last window gives.
+    steps = int(results.window.max()) if "window" in results.coords else config["steps"]
+    return results.sizes["step"] == math.ceil(steps / math.ceil(steps / config["curve_points"]))
 
 
 def with_crossover(results: xr.Dataset) -> xr.Dataset:

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from bandits_jax.experiments.cdm.crossover import CROSSOVER, crossover_step
+from bandits_jax.experiments.cdm.crossover import CROSSOVER, crossover_step, has_every_step
 from bandits_jax.figures.colours import GREY, RED, YARDSTICKS
 from bandits_jax.figures.curves import Panels, draw_learners, draw_over_time, regret_drawing
 from bandits_jax.figures.panels import having, split
@@ -72,7 +72,7 @@ def reward_over_time(panels: Panels, columns: int | None = None, view: View = US
     titled = _at_one_bias(
         {
             title: x.assign({CROSSOVER: crossover_step(x)})
-            if "meta_cmab" in x.learner and "best_expert" in x.learner
+            if "meta_cmab" in x.learner and "best_expert" in x.learner and has_every_step(x)
             else x
             for title, x in panels.items()
         }
